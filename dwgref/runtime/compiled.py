@@ -1,0 +1,49 @@
+"""How the Numba kernels are compiled, cached and announced."""
+
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Reordered sums let loops vectorise. Infinities stay meaningful, because they mark forbidden edges.
+_OPTIONS = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "nsz", "arcp"},
+    "no_cfunc_wrapper": True,
+}
+_announced = threading.Event()
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that only other compiled functions call."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def kernel(function: Function) -> Function:
+    """Compile an entry point: serial and free of the GIL, so safe under threads and forks."""
+    try:
+        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:  # no cache folder is writable
+        return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    def on_start(self, _: object) -> None:
+        if not _announced.is_set():
+            _announced.set()
+            print("dwgref is compiling its kernels for this machine; later runs skip this.", file=sys.stderr)
+
+    def on_end(self, _: object) -> None:
+        """Nothing is said when compiling ends."""
+
+
+def announcing() -> AbstractContextManager[object]:
+    """Within this context, a kernel that is not in the cache says once that it is compiling."""
+    return event.install_listener("numba:compile", _Announcer())

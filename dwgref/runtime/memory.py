@@ -1,0 +1,37 @@
+"""Refusing a job that cannot fit, before anything is allocated."""
+
+from pathlib import Path
+
+import psutil
+
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+def usable_memory() -> int:
+    """The machine's memory in bytes, or its container's where that is less."""
+    limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else "max"
+    total = int(psutil.virtual_memory().total)
+    return total if limit == "max" else min(total, int(limit))
+
+
+def memory_needed(n_series: int, order: int) -> int:
+    """Bytes for the Gram matrix with the solver's two copies, and the n-by-n tables."""
+    columns = n_series * order
+    return 20 * columns**2 + 16 * columns * n_series + 32 * n_series**2
+
+
+def require_memory(n_rows: int, n_series: int, order: int) -> None:
+    """Raise a `ValueError` that says what to change if the moments cannot fit."""
+    needed, usable = memory_needed(n_series, order), usable_memory()
+    if needed <= usable:
+        return
+    advice = "Use fewer series" + (" or a lower order." if order > 1 else ".")
+    if n_series > 10 * n_rows:
+        advice += (
+            f" The table has {n_rows:,} rows and {n_series:,} columns, and rows must be time:"
+            " if each row is a series, transpose it."
+        )
+    raise ValueError(
+        f"{n_series:,} series at order {order} need about {needed / 2**30:,.1f} GiB of memory, "
+        f"and this machine has {usable / 2**30:,.1f} GiB. {advice}"
+    )
