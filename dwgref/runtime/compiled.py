@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -22,8 +23,21 @@ _announced = threading.Event()
 
 
 def helper(function: Function) -> Function:
-    """Compile a function that only other compiled functions call."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    """Compile a function that only compiled code calls, and that neither makes nor returns arrays.
+
+    It skips reference counting, which costs more than the arithmetic of a short sweep.
+    """
+    return cast(Function, register_jitable(_nrt=False, **_OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """A `helper` that is copied into its callers, so that a constant argument unrolls its loops."""
+    return cast(Function, register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(function))
+
+
+def allocator(function: Function) -> Function:
+    """Compile a function that only compiled code calls, and that makes arrays."""
+    return cast(Function, register_jitable(**_OPTIONS)(function))
 
 
 def kernel(function: Function) -> Function:

@@ -19,7 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dwgref.problem.certificate import OBJECTIVE_FLOOR
-from dwgref.runtime.compiled import helper, kernel
+from dwgref.runtime.compiled import allocator, helper, inlined, kernel
 from dwgref.runtime.types import Floats, Ints
 from dwgref.solvers.simd import LANES, subtract_rows
 
@@ -39,6 +39,7 @@ class Design(NamedTuple):
     cross: Floats
     basis: Floats  # (n, p, p): takes a source's rotated coefficients back to its lags
     source_scale: Floats
+    largest_scale: float
     target_scale: Floats
     weights: Floats
     l2_ratio: float
@@ -58,6 +59,7 @@ class Work(NamedTuple):
     """The working set's state. A slot is one source; a column is one of a slot's lags."""
 
     members: Ints  # slot -> source
+    columns: Ints  # column -> its place in the design
     threshold: Floats  # slot -> factor on the norm, at this lambda
     ridge: Floats  # slot -> twice the factor on the squared norm
     block: Floats  # the Gram matrix of the columns
@@ -74,6 +76,8 @@ class Work(NamedTuple):
     change_log: Singles
     step_log: Floats
     overlaps: Floats  # inner products of the steps, and room to solve with them
+    support: Ints  # the slots of a Newton step, and room for its factorisation
+    factor: Floats
 
 
 @helper
@@ -81,7 +85,7 @@ def _padded(length: int) -> int:
     return (length + LANES - 1) // LANES * LANES
 
 
-@helper
+@allocator
 def _aligned(rows: int, columns: int, like: NDArray[Any]) -> NDArray[Any]:
     """Zeros that start on a cache line, so that no vector load straddles two."""
     flat = np.zeros(rows * columns + 16, like.dtype)
@@ -89,7 +93,7 @@ def _aligned(rows: int, columns: int, like: NDArray[Any]) -> NDArray[Any]:
     return flat[skip : skip + rows * columns].reshape((rows, columns))
 
 
-@helper
+@allocator
 def _allocate(n: int, slots: int, p: int) -> Work:
     width = _padded(slots * p) + LANES
     width += LANES * (width % 64 == 0)  # rows a power of two apart would fight over the cache
@@ -97,6 +101,7 @@ def _allocate(n: int, slots: int, p: int) -> Work:
     vectors = _aligned(6, width, double)
     return Work(
         np.zeros(n, np.int64),
+        np.zeros(slots * p, np.int64),
         np.zeros(slots),
         np.zeros(slots),
         _aligned(slots * p, width, double),
@@ -112,11 +117,13 @@ def _allocate(n: int, slots: int, p: int) -> Work:
         _aligned(MEMORY + 1, width, double),
         _aligned(MEMORY + 1, width, single),
         _aligned(MEMORY + 1, width, double),
-        np.zeros((2 * MEMORY + 1, MEMORY)),
+        _aligned(2 * MEMORY + 1, MEMORY, double),
+        np.zeros(slots, np.int64),
+        _aligned(slots * p, width, double),
     )
 
 
-@helper
+@inlined
 def _subtract_group(
     out: NDArray[Any], matrix: NDArray[Any], row: int, scales: Floats, at: int, p: int, length: int
 ) -> None:
@@ -131,7 +138,7 @@ def _subtract_group(
         subtract_rows(out, matrix, row + k, (scales[at + k],), length)
 
 
-@helper
+@inlined
 def _square(x: Floats, at: int, p: int) -> float:
     total = 0.0
     for a in range(p):
@@ -159,9 +166,9 @@ def _block_norm(v: Floats, curvature: Floats, at: int, p: int, threshold: float,
     return h
 
 
-@helper
-def _sweep(w: Work, size: int, p: int) -> None:
-    """Minimise over each slot in turn. The free ones come first, and so are visited last."""
+@inlined
+def _sweep(w: Work, size: int, p: int) -> tuple[float, float]:
+    """Minimise over each slot in turn, ending with the free ones; returns the objective and gap."""
     coef, base, change, curvature, v = w.coef, w.base, w.change, w.curvature, w.scratch[0]
     matrix, thresholds, ridges = w.block_single, w.threshold, w.ridge
     for slot in range(size - 1, -1, -1):
@@ -199,9 +206,10 @@ def _sweep(w: Work, size: int, p: int) -> None:
             k = np.uint64(at + a)
             coef[k], v[a] = v[a], v[a] - coef[k]
         _subtract_group(change, matrix, at, v, 0, p, size * p)
+    return _gap(w, size, p)
 
 
-@helper
+@inlined
 def _gap(w: Work, size: int, p: int) -> tuple[float, float]:
     """The objective and absolute gap, as in `certify`, given that the free slots are optimal."""
     coef, base, change, cross, thresholds, ridges = w.coef, w.base, w.change, w.cross, w.threshold, w.ridge
@@ -209,14 +217,15 @@ def _gap(w: Work, size: int, p: int) -> tuple[float, float]:
     worst, worst_threshold = 1.0, 1.0  # squared; their ratio is the largest violation
     for slot in range(size):
         threshold, ridge = thresholds[slot], ridges[slot]
-        pull = square = 0.0
+        pull = square = aligned = 0.0
         for a in range(p):
             k = np.uint64(slot * p + a)
             correlation = base[k] + change[k]
             pull += correlation**2
             square += coef[k] ** 2
-            alignment += correlation * coef[k]
-            explained += cross[k] * coef[k]
+            aligned += correlation * coef[k]
+            explained += (cross[k] + correlation) * coef[k]
+        alignment += aligned if threshold + ridge > 0 else 0.0
         penalty += threshold * np.sqrt(square) + ridge * square / 2
         if threshold + ridge > 0 and pull * worst_threshold > worst * threshold**2:
             worst, worst_threshold = pull, threshold**2
@@ -224,7 +233,7 @@ def _gap(w: Work, size: int, p: int) -> tuple[float, float]:
             conjugate += max(np.sqrt(pull) - threshold, 0.0) ** 2 / (2 * ridge)
         elif threshold > 0:
             conjugate = np.inf
-    mean_square, shrink = max(1 - explained - alignment, 0.0), np.sqrt(worst_threshold / worst)
+    mean_square, shrink = max(1 - explained, 0.0), np.sqrt(worst_threshold / worst)
     gap = penalty + min((1 - shrink) ** 2 * mean_square / 2 - shrink * alignment, conjugate - alignment)
     return mean_square / 2 + penalty, max(gap, 0.0)
 
@@ -307,8 +316,14 @@ def _descend(w: Work, size: int, p: int, tol: float, budget: int) -> tuple[int, 
     for sweeps in range(budget):
         for k in range(size * p):
             steps[MEMORY, k] = coef[k]
-        _sweep(w, size, p)
-        objective, gap = _gap(w, size, p)
+        if p == 1:
+            objective, gap = _sweep(w, size, 1)
+        elif p == 2:
+            objective, gap = _sweep(w, size, 2)
+        elif p == 3:
+            objective, gap = _sweep(w, size, 3)
+        else:
+            objective, gap = _sweep(w, size, p)
         if gap <= 0.9 * tol * max(objective, _FLOOR):
             return sweeps + 1, True
         _mix(w, size, p, sweeps)
@@ -333,14 +348,14 @@ def _newton(w: Work, size: int, p: int, free_only: bool) -> float:
     Needs exact correlations and keeps them so. Returns the decrease that the quadratic model promised.
     """
     coef, base, block, thresholds, ridges = w.coef, w.base, w.block, w.threshold, w.ridge
-    slots, count = np.empty(size, np.int64), 0
+    slots, count = w.support, 0
     for slot in range(size):
         free = thresholds[slot] + ridges[slot] == 0
         if free or (not free_only and (thresholds[slot] == 0 or _square(coef, slot * p, p) > 0)):
             slots[count] = slot
             count += 1
     m = count * p
-    factor, step, move = np.zeros((m + 1, m + LANES + 1)), np.zeros(m), w.scratch[1]
+    factor, step, move = w.factor, w.scratch[0], w.scratch[1]
     for s in range(count):
         at = slots[s] * p
         square = max(_square(coef, at, p), 1e-300)
@@ -365,11 +380,14 @@ def _newton(w: Work, size: int, p: int, free_only: bool) -> float:
         # A dependent free column is left alone. A penalised one slides until some group vanishes.
         dependent = not row[0] > least
         if dependent and (least == 0 or thresholds[slots[i // p]] + ridges[slots[i // p]] == 0):
-            row[:] = 0.0
+            for j in range(len(row)):
+                row[j] = 0.0
             row[0] = np.inf
         else:
             row[0] = max(row[0], least)
-            row *= 1 / np.sqrt(row[0])
+            scale = 1 / np.sqrt(row[0])
+            for j in range(len(row)):
+                row[j] *= scale
         promised += factor[i, m] ** 2 / 2
     for i in range(m - 1, -1, -1):
         total = factor[i, m]
@@ -455,27 +473,28 @@ def _find_entrants(s: Screen, members: Ints, size: int, p: int, level: float, ah
 @helper
 def _admit(w: Work, s: Screen, size: int, grown: int, p: int, gram: Floats, cross: Floats) -> None:
     """Bring the slots from `size` to `grown` into the working set, at zero."""
-    block, single, coef, last_coef, members = w.block, w.block_single, w.coef, w.last_coef, w.members
+    block, single, coef, last_coef, columns = w.block, w.block_single, w.coef, w.last_coef, w.columns
+    old, new = size * p, grown * p
     for slot in range(size, grown):
-        s.cost[members[slot]] = np.inf
+        s.cost[w.members[slot]] = np.inf
         for a in range(p):
-            row, source = np.uint64(slot * p + a), np.uint64(members[slot] * p + a)
-            for other in range(slot + 1):
-                for b in range(p):
-                    block[row, np.uint64(other * p + b)] = gram[source, np.uint64(members[other] * p + b)]
-            for k in range((slot + 1) * p):
-                single[row, k] = block[row, k]
-            now = before = cross[source]
-            for k in range(size * p):
-                now -= block[row, k] * coef[k]
-                before -= block[row, k] * last_coef[k]
-            w.cross[row], w.base[row], w.last_base[row] = cross[source], now, before
-            w.curvature[row] = block[row, row] if block[row, row] > 0 else 1.0
-            coef[row] = last_coef[row] = w.change[row] = 0.0
-    for k in range(grown * p):
-        for row in range(max(size, k // p + 1) * p, grown * p):
-            block[k, np.uint64(row)] = block[np.uint64(row), k]
-            single[k, np.uint64(row)] = single[np.uint64(row), k]
+            columns[slot * p + a] = w.members[slot] * p + a
+    for row in range(old, new):
+        entries, copy, copy_single = gram[columns[row]], block[row], single[row]
+        for k in range(new):
+            copy[k] = entries[np.uint64(columns[k])]
+        for k in range(new):
+            copy_single[k] = copy[k]
+        now = before = w.cross[row] = cross[columns[row]]
+        for k in range(old):
+            now -= copy[k] * coef[k]
+            before -= copy[k] * last_coef[k]
+        w.base[row], w.last_base[row] = now, before
+        w.curvature[row] = copy[row] if copy[row] > 0 else 1.0
+        coef[row] = last_coef[row] = w.change[row] = 0.0
+    for k in range(old):
+        for row in range(np.uint64(old), np.uint64(new)):
+            block[k, row] = single[k, row] = block[row, k]
 
 
 @helper
@@ -497,7 +516,7 @@ def _solve_point(
     """Solve at `lam`; returns the working set's size (-1 if it overflowed), sweeps, objective and gap."""
     p, capacity = d.basis.shape[1], len(w.threshold)
     coef, base, last_coef, last_base = w.coef, w.base, w.last_coef, w.last_base
-    level = lam * (1 - d.l2_ratio) / d.target_scale[target] / d.source_scale.max()
+    level = lam * (1 - d.l2_ratio) / d.target_scale[target] / d.largest_scale
     grown = _find_entrants(s, w.members, size, p, _ADMIT * level, ahead, 0.0)
     for k in range(len(s.now)):
         s.before[k] = s.now[k]
@@ -546,7 +565,7 @@ def _count_active(w: Work, size: int, p: int) -> int:
 def _begin(w: Work, s: Screen, d: Design, target: int, start: Floats) -> int:
     """Fill the working set with the free sources, then the warm start's; -1 if they overflow it."""
     (n, p, _), weights, cross, scales = d.basis.shape, d.weights[target], d.cross[target], d.source_scale
-    size, top = 0, scales.max()
+    size, top = 0, d.largest_scale
     for j in range(n):
         s.cost[j] = weights[j] * (top / scales[j])
         for a in range(p):
@@ -584,7 +603,7 @@ def _store(w: Work, size: int, d: Design, target: int, sources: Ints, values: Fl
     return stored
 
 
-@helper
+@allocator
 def _enlarged(array: NDArray[Any], used: int, length: int) -> NDArray[Any]:
     larger = np.empty(length, array.dtype)
     for k in range(used):

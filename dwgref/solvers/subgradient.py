@@ -10,7 +10,7 @@ from dwgref.problem.problem import Problem
 from dwgref.runtime.types import Floats
 from dwgref.solvers.solution import History, Solution
 
-_FULL_STEPS = 30
+_FREE_REVERSALS = 10
 _CHECK_EVERY = 10
 
 
@@ -25,11 +25,12 @@ def subgradient(
 ) -> Solution:
     r"""Iterate :math:`B \leftarrow B - s_k g_k`, with :math:`g_k` the shortest subgradient.
 
-    The steps are :math:`s_k = \min(1, 30/k) / L`, where L is the largest curvature of the smooth
-    part. They fall like the thesis's :math:`1/k`, which on its own overflows when L is large and
-    crawls when L is small. The objective does not fall at every step, so the best iterate that was
-    certified is returned. Expect a gap near 1e-4, and do not read a graph from it: groups that
-    should be zero keep crossing zero.
+    The steps are :math:`s_k = \min(1, 10/m_k) / L`, where L is the largest curvature of the smooth
+    part and :math:`m_k` counts the times that the direction has turned back. They end by falling like
+    the thesis's :math:`1/k`, which on its own overflows when L is large and crawls when L is small.
+
+    The objective does not fall at every step, so the best iterate that was certified is returned.
+    Expect a gap near 1e-4, and do not read a graph from it: groups that should be zero keep crossing zero.
     """
     threshold, ridge = problem.penalties(lam)
     finite_threshold = np.where(np.isinf(threshold), 0, threshold)
@@ -38,17 +39,18 @@ def subgradient(
     coefs = np.zeros(shape) if start is None else np.where(np.isinf(threshold), 0, start)
     best, certificate = coefs, certify(problem, lam, coefs)
     rows: list[tuple[float, ...]] = [(0, certificate.objective, certificate.gap)]
-    k = 0
+    k, reversals, direction = 0, 1, np.zeros(shape)
     while k < max_iter and certificate.gap > tol:
         k += 1
         smooth = loss_gradient(problem, coefs) + 2 * ridge * coefs
         # At a zero group the penalty's subgradient is free to cancel as much of the gradient as it can.
-        direction = np.where(
+        previous, direction = direction, np.where(
             group_norms(coefs) > 0,
             smooth + finite_threshold * norm_subgradient(coefs),
             prox_penalty(smooth, threshold),
         )
-        coefs = coefs - min(1, _FULL_STEPS / k) / curvature * direction
+        reversals += bool(np.vdot(direction, previous) < 0)
+        coefs = coefs - min(1, _FREE_REVERSALS / reversals) / curvature * direction
         due = k % _CHECK_EVERY == 0 or k == max_iter
         if due or history:
             current = certify(problem, lam, coefs)

@@ -1,0 +1,21 @@
+"""Ground truth: the formulas in CVXPY, written from Z and Y and sharing no arithmetic with the solvers."""
+
+from dwgref.reference.formulations import (
+    Formulation,
+    constrained_least_squares,
+    dwglasso,
+    lasso,
+    norm_constrained,
+    ridge,
+    stable_dwglasso,
+)
+
+__all__ = [
+    "Formulation",
+    "constrained_least_squares",
+    "dwglasso",
+    "lasso",
+    "norm_constrained",
+    "ridge",
+    "stable_dwglasso",
+]
