@@ -19,7 +19,7 @@ _HOMES = {
     "process.var": ["VARProcess"],
     "runtime.types": ["ConvergenceWarning", "SolverError"],
     "selection.refit": ["refit"],
-    "series.files": ["read_table"],
+    "tables.files": ["read_table"],
     "solvers.solution": ["Solution"],
     "solvers.solve": ["solve", "solve_path"],
 }

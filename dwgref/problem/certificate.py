@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dwgref.convex.norms import group_norms
+from dwgref.problem.free_groups import project_off_free
 from dwgref.problem.layouts import from_alternate, to_alternate
 from dwgref.problem.problem import Problem
 from dwgref.runtime.types import Floats
@@ -63,7 +64,7 @@ def certify(problem: Problem, lam: float, coefs: ArrayLike) -> Certificate:
     penalty = (threshold * sizes + ridge * sizes**2).sum(axis=1)
     objective = mean_square / 2 + penalty
 
-    correlation, removed = problem.fit_free_groups(correlation, free)
+    correlation, removed = project_off_free(moments.gram, correlation, free)
     pull = np.where(forbidden, 0, group_norms(from_alternate(correlation.T)))
     alignment = (correlation * b).sum(axis=1)
     violated = pull > threshold

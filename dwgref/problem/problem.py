@@ -8,13 +8,12 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dwgref.convex.norms import group_norms
+from dwgref.problem.free_groups import entry_levels
 from dwgref.runtime.memory import require_memory
 from dwgref.runtime.types import Floats, Ints, number_in, whole_number
 from dwgref.series.windows import Moments, lag_moments, lagged
 
 Array = TypeVar("Array", bound=NDArray[Any])
-_RANK_CUTOFF = 1e-12  # eigenvalues of a unit-diagonal Gram matrix below this are rounding error
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,10 +122,7 @@ class Problem:
     @cached_property
     def lambda_max(self) -> float:
         """The smallest lambda at which every penalised group is zero; infinite for pure ridge."""
-        correlation, _ = self.fit_free_groups(self.moments.cross, self.weights == 0)
-        norms = group_norms(np.moveaxis(correlation.reshape(self.n_series, -1, self.order), 2, 0))
-        penalised = self.weights > 0
-        largest = float((norms[penalised] / self.weights[penalised]).max(initial=0))
+        largest = float(entry_levels(self.moments.gram, self.moments.cross, self.weights).max())
         if self.l2_ratio == 1:
             return np.inf if largest else 0.0
         return largest / (1 - self.l2_ratio)
@@ -137,33 +133,6 @@ class Problem:
         forbidden = np.isinf(self.weights)
         level = lam * np.where(forbidden, 0, self.weights)
         return np.where(forbidden, np.inf, level * (1 - self.l2_ratio)), level * self.l2_ratio
-
-    def fit_free_groups(self, correlation: Floats, free: NDArray[np.bool_]) -> tuple[Floats, Floats]:
-        """Project each target's residual off its free groups.
-
-        Takes the residuals' correlations with Z, a row a target. Returns the correlations that
-        are left, and the mean square that the projection removed.
-        """
-        gram, left, removed = self.moments.gram, correlation.copy(), np.zeros(self.n_series)
-        sharing: dict[bytes, list[int]] = {}
-        for target in np.flatnonzero(free.any(axis=1)):
-            sharing.setdefault(free[target].tobytes(), []).append(int(target))
-        for targets in sharing.values():
-            columns = np.flatnonzero(np.repeat(free[targets[0]], self.order))
-            part = correlation[np.ix_(targets, columns)]
-            step = part @ pseudo_inverse(gram[np.ix_(columns, columns)])
-            left[targets] -= step @ gram[columns]
-            left[np.ix_(targets, columns)] = 0
-            removed[targets] = (step * part).sum(axis=1)
-        return left, removed
-
-
-def pseudo_inverse(gram: Floats) -> Floats:
-    """A generalised inverse of a Gram matrix whose rank decision ignores the columns' units."""
-    scale = np.sqrt(np.maximum(gram.diagonal(), 0))
-    scale[scale == 0] = 1
-    units = np.outer(scale, scale)
-    return np.linalg.pinv(gram / units, _RANK_CUTOFF, hermitian=True) / units
 
 
 def _frozen(array: Array) -> Array:

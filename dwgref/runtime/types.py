@@ -2,6 +2,7 @@
 
 import difflib
 import numbers
+import shlex
 from collections.abc import Hashable, Iterable
 
 import numpy as np
@@ -64,3 +65,12 @@ def position_of(name: Hashable, known: Iterable[Hashable], kind: str = "series")
     nearest = difflib.get_close_matches(str(name).casefold(), folded, n=1, cutoff=0.5)
     hint = f"Did you mean {known[folded.index(nearest[0])]!r}?" if nearest else f"There are {listing(known, 8)}."
     raise ValueError(f"There is no {kind} named {name!r}. {hint}")
+
+
+def option(name: str, value: object) -> str:
+    """An option spelled for Python and for the command line, to end an error message with."""
+    words = value if isinstance(value, list) else [value]
+    flag = f"--{name.replace('_', '-')}"
+    if isinstance(value, bool):
+        return f"{name}={value} (command line: {flag if value else '--no-' + flag[2:]})"
+    return f"{name}={value!r} (command line: {flag} {shlex.join(str(word) for word in words)})"

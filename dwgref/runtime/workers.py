@@ -1,8 +1,10 @@
 """Spreading targets over threads, or over the joblib backend that the caller has configured."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 import joblib
@@ -23,7 +25,7 @@ _LARGEST_BLOCK = 128
 class Workers(Generic[Shared]):
     """Runs tasks on blocks of targets that all read one `shared` object.
 
-    A task is ``task(shared, targets, stop, *arguments)``. It should return soon after
+    A task is ``task(shared, targets, stop, *rows)``. It should return soon after
     ``stop[0]`` is set. Targets are independent, so the split never changes a result.
     """
 
@@ -40,41 +42,44 @@ class Workers(Generic[Shared]):
             self._handle = backend.client.scatter([shared], broadcast=True, hash=False)[0]
 
     def map(
-        self, task: Callable[..., Result], targets: Ints, *arguments: Any, label: str = "Solving"
+        self, task: Callable[..., Result], targets: Ints, *per_target: NDArray[Any], label: str = "Solving"
     ) -> list[Result]:
-        """The task's results on consecutive blocks of `targets`."""
+        """The task's results on consecutive blocks of `targets`, each with its rows of `per_target`."""
         from dwgref.runtime.compiled import announcing
 
         count = max(_BLOCKS_PER_WORKER * self._count, -(-len(targets) // _LARGEST_BLOCK))
         blocks = np.array_split(targets, max(1, min(len(targets), count)))
         stop = np.zeros(1, np.uint8)
+        # Bound into the call, where joblib will not scatter them to a single worker that might be lost.
+        calls = (partial(_run, task, block, stop, [rows[block] for rows in per_target]) for block in blocks)
         if self._in_process:
             with announcing():  # compile here, where Ctrl-C reaches
-                task(self.shared, targets[:0], stop, *arguments)
-            outcomes = self._on_threads(task, blocks, stop, arguments)
+                task(self.shared, targets[:0], stop, *(rows[:0] for rows in per_target))
+            outcomes = self._on_threads(calls, stop)
         else:
-            calls = (joblib.delayed(task)(self._handle, block, stop, *arguments) for block in blocks)
-            outcomes = joblib.Parallel(self._count, batch_size=1, return_as="generator")(calls)
+            parallel = joblib.Parallel(self._count, batch_size=1, return_as="generator")
+            outcomes = parallel(joblib.delayed(call)(self._handle) for call in calls)
         results = []
-        try:
-            with progress_bar(len(targets), label) as bar:
-                for outcome, block in zip(outcomes, blocks, strict=True):
-                    results.append(outcome)
-                    bar.update(len(block))
-        finally:
-            stop[0] = 1
+        with closing(outcomes), progress_bar(len(targets), label) as bar:
+            for outcome, block in zip(outcomes, blocks, strict=True):
+                results.append(outcome)
+                bar.update(len(block))
         return results
 
     def _on_threads(
-        self, task: Callable[..., Result], blocks: list[Ints], stop: StopFlag, arguments: tuple[Any, ...]
-    ) -> Iterator[Result]:
+        self, calls: Iterator[Callable[[Shared], Result]], stop: StopFlag
+    ) -> Generator[Result, None, None]:
         # joblib's own threads are polled every 10 ms, which is as long as a small path takes.
         pool = ThreadPoolExecutor(self._count)
         try:
-            yield from pool.map(lambda block: task(self.shared, block, stop, *arguments), blocks)
+            yield from pool.map(lambda call: call(self.shared), calls)
         finally:
             stop[0] = 1
             pool.shutdown(cancel_futures=True)
+
+
+def _run(task: Callable[..., Result], block: Ints, stop: StopFlag, rows: list[NDArray[Any]], shared: object) -> Result:
+    return task(shared, block, stop, *rows)
 
 
 def progress_bar(total: int, label: str, unit: str = "series") -> Any:

@@ -1,1 +1,1 @@
-"""Tables of time series: reading them, their time axis, lag windows and deterministic terms."""
+"""Time series as the estimators need them: trials, lag windows and deterministic terms."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import overload
 
 import numpy as np
@@ -88,11 +89,12 @@ def trace(
     design: Design,
     targets: Ints,
     stop: StopFlag,
+    start: Floats | None = None,
+    *,
     lams: Floats,
     tol: float,
     limits: Ints | None = None,
     max_sweeps: int = MAX_SWEEPS,
-    start: Floats | None = None,
 ) -> Traces:
     """Solve `targets` at descending `lams`: one list for all of them, or a row for each."""
     shape = len(targets), lams.shape[-1]
@@ -102,7 +104,7 @@ def trace(
         targets,
         np.array(np.broadcast_to(lams, shape), order="C"),
         np.full(len(targets), len(design.cross)) if limits is None else limits,
-        np.zeros((len(targets), 0)) if start is None else start[targets],
+        np.zeros((len(targets), 0)) if start is None else start,
         float(tol),
         int(max_sweeps),
         np.require(stop, requirements="W"),
@@ -172,8 +174,8 @@ def coordinate_path(
         inverse = design.basis * design.source_scale[:, None, None] ** 2
         start = np.einsum("tjl,jla->tja", groups, inverse).reshape(problem.n_series, -1)
         start = np.ascontiguousarray(start / design.target_scale[:, None])
-    arguments = np.sort(lams)[::-1], tol, None, max_iter, start
-    traces = Workers(design, n_jobs).map(trace, np.arange(problem.n_series), *arguments)
+    task = partial(trace, lams=np.sort(lams)[::-1], tol=tol, max_sweeps=max_iter)
+    traces = Workers(design, n_jobs).map(task, np.arange(problem.n_series), *([] if start is None else [start]))
     return Path(problem, lams, tol, traces)
 
 

@@ -1,0 +1,1 @@
+"""From a path of candidate graphs to one graph: refits, criteria, lag order and the rules."""

@@ -1,0 +1,66 @@
+"""Turning what is known in advance into the problem's weights."""
+
+from collections.abc import Hashable, Iterable
+
+import numpy as np
+import pandas as pd
+
+from dwgref.problem.layouts import Filters
+from dwgref.runtime.types import Bools, Floats, listing, position_of
+from dwgref.series.collinear import Collinearity
+
+Edges = Iterable[tuple[Hashable, Hashable]]
+
+
+def edge_mask(edges: Edges | None, names: pd.Index, what: str) -> Bools:
+    """(source, target) pairs as a mask indexed [target, source]."""
+    mask = np.zeros((len(names), len(names)), bool)
+    pairs = edges[["source", "target"]].itertuples(index=False) if isinstance(edges, pd.DataFrame) else edges
+    for pair in () if pairs is None else pairs:
+        if not isinstance(pair, tuple | list) or len(pair) != 2:
+            raise ValueError(f"{what} must be a list of (source, target) pairs, but it holds {pair!r}.")
+        source, target = (names.get_loc(name) if name in names else position_of(name, names) for name in pair)
+        if source == target:
+            raise ValueError(f"{what} holds {tuple(pair)!r}, but a series' own lags are always fitted and are no edge.")
+        mask[target, source] = True
+    return mask
+
+
+def prior_weights(required: Bools, forbidden: Bools, active: Bools, ties: Collinearity, names: pd.Index) -> Floats:
+    """0 for own lags and required edges, infinity for what cannot be an edge, and 1 elsewhere.
+
+    Of a set of duplicates, each target may use only one, which `share_among_twins` then undoes.
+    """
+    for target, source in np.argwhere(required):
+        edge = f"{names[source]!r} -> {names[target]!r}"
+        if forbidden[target, source]:
+            raise ValueError(f"The edge {edge} is both required and forbidden.")
+        if idle := [names[k] for k in (source, target) if not active[k]]:
+            raise ValueError(f"The edge {edge} is required, but {listing(idle)} has no variation left to fit.")
+    weights = np.where(forbidden, np.inf, 1.0)
+    weights[required] = 0
+    np.fill_diagonal(weights, 0)
+    for first in np.flatnonzero(np.bincount(ties.twin_of) > 1):
+        twins = np.flatnonzero(ties.twin_of == first)
+        among = weights[:, twins]
+        kept = (np.arange(len(twins)) == among.argmin(axis=1)[:, None]) | (among == 0)
+        weights[:, twins] = np.where(kept, among, np.inf)
+    weights[~active], weights[:, ~active] = np.inf, np.inf
+    return weights
+
+
+def share_among_twins(filters: Filters, scores: Floats, forbidden: Bools, ties: Collinearity) -> Filters:
+    """Give a duplicate's edges and scores to all its twins, since the data cannot tell them apart."""
+    firsts = np.flatnonzero(np.bincount(ties.twin_of) > 1)
+    if not len(firsts):
+        return filters
+    coefs, support = filters.dense(), filters.support()
+    for first in firsts:
+        twins, outside = np.flatnonzero(ties.twin_of == first), np.flatnonzero(ties.twin_of != first)
+        at, allowed = np.ix_(outside, twins), ~forbidden[np.ix_(outside, twins)]
+        total = (coefs[:, *at] * ties.sign[twins]).sum(axis=2, keepdims=True)
+        coefs[:, *at] = total * ties.sign[twins] * allowed / np.maximum(allowed.sum(axis=1, keepdims=True), 1)
+        support[at] = allowed & support[at].any(axis=1, keepdims=True)
+        scores[at] = allowed * scores[at].max(axis=1, keepdims=True)
+    targets, sources = np.nonzero(support)
+    return Filters(targets, sources, coefs[:, targets, sources].T, filters.n_series)

@@ -1,0 +1,70 @@
+"""Series that carry no information of their own, because others determine them exactly."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dwgref.runtime.types import Floats, Ints
+from dwgref.series.regression import Regression
+from dwgref.series.windows import row_blocks
+
+_EXACT = 1e-11  # the share of variance left unexplained
+
+
+@dataclass(frozen=True, eq=False)
+class Collinearity:
+    """Exact relations among series at the same time step.
+
+    Attributes
+    ----------
+    twin_of, sign
+        For each series, the first one that it is a multiple of (often itself), and that multiple's sign.
+    groups
+        Each set of series tied by duplication or by a linear combination.
+    """
+
+    twin_of: Ints
+    sign: Floats
+    groups: list[Ints]
+
+
+def find_collinearity(regression: Regression) -> Collinearity:
+    """Duplicates always; combinations only with more rows than series, since otherwise all are combinations."""
+    n, rows = regression.panel.n_series, regression.panel.rows(0)
+    blocks = list(row_blocks(rows, n))
+    # Twins have equal projections on any direction, so only neighbours in that order need comparing.
+    rng = np.random.default_rng(0)
+    projection = sum(rng.standard_normal(len(block)) @ regression.read(block) for block in blocks) / np.sqrt(len(rows))
+    ranked = np.array([j for j in np.argsort(np.abs(projection)) if regression.active[j]], dtype=int)
+    twin_of, sign = np.arange(n), np.ones(n)
+    for run in np.split(ranked, np.flatnonzero(np.diff(np.abs(projection[ranked])) > 10 * np.sqrt(_EXACT)) + 1):
+        if len(run) > 1:
+            run = np.sort(run)
+            correlation = _correlation(regression, blocks, run)
+            first = (1 - correlation**2 < _EXACT).argmax(axis=1)
+            twin_of[run], sign[run] = run[first], np.sign(correlation[np.arange(len(run)), first])
+
+    group = twin_of.copy()
+    distinct = np.flatnonzero(regression.active & (twin_of == np.arange(n)))
+    if 2 < len(distinct) < len(rows) - len(regression.levels):
+        for members in _combinations(_correlation(regression, blocks, distinct)):
+            group[np.isin(group, group[distinct[members]])] = group[distinct[members]].min()
+    tied = np.flatnonzero(np.bincount(group) > 1)
+    return Collinearity(twin_of, sign, [np.flatnonzero(group == label) for label in tied])
+
+
+def _correlation(regression: Regression, blocks: list[Ints], series: Ints) -> Floats:
+    total = np.zeros((len(series), len(series)))
+    for block in blocks:
+        values = regression.read(slice(block[0], block[-1] + 1), series)[block - block[0]]
+        total += values.T @ values
+    return total / sum(map(len, blocks))
+
+
+def _combinations(correlation: Floats) -> list[Ints]:
+    """For each series that a pivoted Cholesky factorisation finds dependent, it and those it depends on."""
+    from scipy import linalg
+
+    factor, pivots, rank, _ = linalg.lapack.dpstrf(correlation, tol=_EXACT)
+    shares = linalg.solve_triangular(factor[:rank, :rank], factor[:rank, rank:])
+    return [np.r_[pivots[:rank][np.abs(column) > 1e-5], pivots[rank + k]] - 1 for k, column in enumerate(shares.T)]

@@ -1,0 +1,75 @@
+"""Sharp spectral lines: where to look for them, and their exact periods."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from dwgref.runtime.types import Floats, Ints
+from dwgref.series.regression import Regression
+from dwgref.series.terms import Term, term_columns
+
+_FEWEST_CYCLES = 2.5  # anything slower looks like a wandering level
+_BAND = 32  # bins, at twice the natural resolution, over which the background is taken as flat
+_SUSPECTS = 3
+_CARRIERS = 8
+
+
+def sharpest_lines(regression: Regression, level: float) -> tuple[list[float], Ints]:
+    """Periods whose power stands out from its neighbours', and the series in which it does most."""
+    from scipy import fft
+
+    panel = regression.panel
+    span, rows = int(panel.clock.max()) + 1, panel.rows(1)
+    if span < 32 or len(rows) < max(32 * len(panel.times), span / 8):
+        return [], np.arange(0)
+    length = fft.next_fast_len(2 * span, real=True)
+    first, n_bins = int(_FEWEST_CYCLES * length / span), length // 2 + 1
+    highest, prominence = np.zeros(n_bins), np.zeros(panel.n_series)
+    trials = [rows[panel.trial[rows] == k] for k in np.unique(panel.trial[rows])]
+    width = max(1, 2**20 // length)
+    for start in range(0, panel.n_series, width):
+        series, power = slice(start, start + width), 0.0
+        for block in trials:
+            now, before = regression.read(block, series), regression.read(block - 1, series)
+            # One lag flattens the steep spectrum of a persistent series.
+            whitened = np.zeros((length, now.shape[1]))
+            whitened[panel.clock[block]] = now - before * (now * before).sum(axis=0) / ((before**2).sum(axis=0) + 1e-300)
+            power = power + np.abs(fft.rfft(whitened, axis=0)) ** 2
+        ratio = _over_background(np.asarray(power))[first:]
+        highest[first:], prominence[series] = np.maximum(highest[first:], ratio.max(axis=1)), ratio.max(axis=0)
+
+    periods: list[float] = []
+    chance = 1 + np.log(span * panel.n_series / level) / np.sqrt(len(trials))
+    while len(periods) < _SUSPECTS and highest.max() > chance:
+        peak = int(highest.argmax())
+        periods.append(length / peak)
+        highest[max(0, peak - 4) : peak + 5] = 0
+    return periods, np.flatnonzero(prominence >= max(chance, np.sort(prominence)[-_CARRIERS:][0]))
+
+
+def _over_background(power: Floats) -> Floats:
+    """A periodogram over its local mean, which the median estimates whatever peaks there are."""
+    band = max(_BAND, len(power) // 256)
+    count = max(1, len(power) // band)
+    medians = np.median(power[: count * band].reshape(count, -1, power.shape[1]), axis=1)
+    return power * np.log(2) / (medians[np.minimum(np.arange(len(power)) // band, count - 1)] + 1e-300)
+
+
+def refine_lines(regression: Regression, lines: list[Term], carriers: Ints) -> list[Term]:
+    """The periods that fit the `carriers` best, all together, since each line leaks into the others."""
+    from scipy import optimize
+
+    panel = regression.panel
+    rows, span = panel.rows(0), int(panel.clock.max()) + 1
+    fixed = term_columns(regression.terms, regression.timeline, rows)
+    values = regression.read(rows, carriers)
+
+    def moved(shifts: Floats) -> list[Term]:
+        return [replace(line, scale=float(1 / (1 / line.scale + shift / span))) for line, shift in zip(lines, shifts)]
+
+    def residuals(shifts: Floats) -> Floats:
+        columns = np.hstack([fixed, term_columns(moved(shifts), regression.timeline, rows)])
+        fitted = columns @ (np.linalg.pinv(columns.T @ columns, 1e-11, hermitian=True) @ (columns.T @ values))
+        return (values - fitted).ravel()
+
+    return moved(optimize.least_squares(residuals, np.zeros(len(lines)), bounds=(-0.6, 0.6), max_nfev=20).x)

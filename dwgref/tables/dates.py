@@ -1,0 +1,123 @@
+"""Dates and times as people write them."""
+
+import re
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.tseries.api import guess_datetime_format
+
+from dwgref.runtime.types import option
+
+_NUMERIC_DATE = re.compile(r"^(\d{1,2})[-/. ](\d{1,2})[-/. ](\d{4}|\d{2})(?!\d)[ ,T]*")
+_TIME_OF_DAY = re.compile(r"(?i)^(\d{1,2})(?:[:h]|(?=\d\d\s*(?:UTC|Z)))(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*(AM|PM)?\s*(?:UTC|Z)?$")
+_QUARTER = re.compile(r"(?i)^(?:(\d{4})[-:/ ]?Q([1-4])|Q([1-4])[-/ ]?(\d{4}))$")
+_RESPELLED = [
+    (re.compile(r"(?i)^(\d{4})[-: ]?M(\d{1,2})$"), r"\1-\2-01"),
+    (re.compile(r"^(\d{1,2})[-/](\d{4})$"), r"\2-\1-01"),
+    (re.compile(r"^(\d{4})[年./](\d{1,2})[月./](\d{1,2})日?"), r"\1-\2-\3"),
+    (re.compile(r"(?<=\d)(st|nd|rd|th)\b"), ""),
+]
+_NAMED_MONTH_FORMATS = ("%b-%y", "%b %y", "%d-%b-%y", "%d %b %y", "%b %Y", "%B %Y", "%b-%Y", "%Y-%b", "%Y %b")
+_PACKED_FORMATS = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+
+
+def parse_times(cells: pd.Series, dayfirst: bool | None) -> pd.Series | None:
+    """Dates, or times of day, with NaT where a cell is neither; None unless most cells are."""
+    text = cells.astype("string").fillna("").str.strip().str.lstrip("'")
+    if not text.str.contains(r"\d").mean() > 0.5:
+        return None
+    if text.str.match(_TIME_OF_DAY.pattern).mean() > 0.5:
+        return _times_of_day(text)
+    text = text.map(_respelled)
+    if text.str.match(_NUMERIC_DATE.pattern).mean() > 0.5:
+        dates = _day_and_month(text, dayfirst)
+    else:
+        dates = _first_format_that_fits(text)
+    if not dates.notna().mean() > 0.5:
+        return None
+    return dates if text.str.contains(r"\d{4}").mean() > 0.5 else _same_century(dates)
+
+
+def packed_dates(values: pd.Series) -> pd.Series | None:
+    """Integers such as 20240131 as dates, if every one of them is a date."""
+    if values.isna().any() or not (values % 1 == 0).all() or not 1e5 < values.min() <= values.max() < 1e14:
+        return None
+    text = values.astype("int64").astype(str)
+    form = _PACKED_FORMATS.get(len(text.iloc[0]))
+    dates = pd.to_datetime(text, format=form, errors="coerce") if form else None
+    return dates if dates is not None and dates.dt.year.between(1700, 2200).all() else None
+
+
+def _respelled(cell: str) -> str:
+    if quarter := _QUARTER.match(cell):
+        return f"{quarter[1] or quarter[4]}-{3 * int(quarter[2] or quarter[3]) - 2:02}-01"
+    for pattern, replacement in _RESPELLED:
+        cell = pattern.sub(replacement, cell)
+    return cell
+
+
+def _times_of_day(text: pd.Series) -> pd.Series:
+    parts = text.str.extract(_TIME_OF_DAY.pattern)
+    hours, minutes = parts[0].astype(float), parts[1].astype(float)
+    half = parts[3].fillna("").str.upper()
+    hours = hours.where(half == "", hours % 12 + 12 * (half == "PM").astype(int))
+    seconds = parts[2].str.replace(",", ".").astype(float).fillna(0)
+    return pd.to_timedelta(3600 * hours + 60 * minutes + seconds, unit="s")
+
+
+def _convert(text: pd.Series, form: str) -> pd.Series:
+    zoned = text.str.contains(r"\d:\d\d.*(?:[-+]\d\d:?\d\d|Z|UTC)$").any()
+    return pd.to_datetime(text, format=form, errors="coerce", utc=bool(zoned))
+
+
+def _first_format_that_fits(text: pd.Series) -> pd.Series:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)  # about day and month order, which is not in doubt here
+        guesses = [guess_datetime_format(cell) for cell in text.iloc[:: max(1, len(text) // 5)]]
+    best = _convert(text, "ISO8601")
+    if text.str.match(r"\d{4}-?W\d\d$").mean() > 0.5:
+        return _convert(text.str.replace("-", "") + "1", "%GW%V%u")
+    for form in dict.fromkeys([*_NAMED_MONTH_FORMATS, *filter(None, guesses)]):
+        if best.notna().all():
+            break
+        if "%y" in form.lower() and (dates := _convert(text, form)).notna().sum() > best.notna().sum():
+            best = dates
+    return best
+
+
+def _day_and_month(text: pd.Series, dayfirst: bool | None) -> pd.Series:
+    """Read 01/02/2024 in the order that is valid, or else in the one that spaces the rows evenly."""
+    parts = text.str.extract(_NUMERIC_DATE.pattern + "(.*)").fillna("")
+    year = parts[2].where(parts[2].str.len() != 2, "20" + parts[2])
+    clock = _times_of_day(parts[3].where(parts[3] != "", "0:00"))
+    day_first, month_first = (
+        _convert(year + "-" + parts[month] + "-" + parts[1 - month], "%Y-%m-%d") + clock for month in (1, 0)
+    )
+    if dayfirst is not None or day_first.equals(month_first):
+        return day_first if dayfirst else month_first
+    merits = [(dates.notna().sum(), _evenness(dates)) for dates in (day_first, month_first)]
+    if merits[0] == merits[1]:
+        example = text[day_first != month_first].iloc[0]
+        raise ValueError(
+            f"The dates in column {text.name!r}, such as {example!r}, read as well day first as month first. "
+            f"Say which with {option('dayfirst', True)} or {option('dayfirst', False)}."
+        )
+    return day_first if merits[0] > merits[1] else month_first
+
+
+def _evenness(dates: pd.Series) -> int:
+    steps = np.diff(np.unique(dates.dropna().to_numpy())) / np.timedelta64(1, "s")
+    return int((steps < 3.5 * steps.min()).sum()) if len(steps) else 0  # a weekend is three steps
+
+
+def _same_century(dates: pd.Series) -> pd.Series:
+    """Two-digit years wrap around, so put the break of century in the widest hole between them."""
+    years: Any = np.unique(dates.dt.year.dropna() % 100)
+    last = years[np.diff(years, append=years[0] + 100).argmax()]
+    newest = int(last) + (2000 if last < 69 else 1900)
+    shifts = newest - (newest - dates.dt.year) % 100 - dates.dt.year
+    for shift in shifts.dropna().unique():
+        dates = dates.mask(shifts == shift, dates + pd.DateOffset(years=int(shift)))
+    return dates
