@@ -10,16 +10,20 @@ from dwgref.selection.choice import Choice
 from dwgref.selection.search import Search, Setting
 
 _LONGEST = 12
-_CHEAP_COLUMNS = 1200  # up to this many regressors, every order is tried
+_CHEAP_COLUMNS = 600  # up to this many regressors, every order is tried
 
 
 def largest_order(setting: Setting) -> int:
-    """The most lags worth trying: the cube root of the rows, while keeping three quarters of them."""
-    panel, n = setting.regression.panel, len(setting.weights)
-    rows = len(panel.rows(1))
-    orders = range(2, min(_LONGEST, int(np.cbrt(rows) + 1e-9)) + 1)
-    fitting = [p for p in orders if len(panel.rows(p)) >= 0.75 * rows and memory_needed(n, p) <= usable_memory() / 2]
-    return max(fitting, default=1)
+    """The most lags worth trying: the cube root of the length of a typical unbroken run of rows.
+
+    That rate keeps a long autoregression consistent (Berk, 1974), and every run loses its first rows to the lags.
+    """
+    history = setting.regression.panel.history
+    run_length = 2 * history[history >= 0].mean() + 1
+    orders = range(2, min(_LONGEST, round(float(np.cbrt(run_length)))) + 1)
+    n, panel = len(setting.weights), setting.regression.panel
+    roomy = [p for p in orders if len(panel.rows(p)) >= setting.regression.rows_needed(p) + 2 * p]
+    return max((p for p in roomy if memory_needed(n, p) <= usable_memory() / 2), default=1)
 
 
 def select_order(setting: Setting, rule: Callable[[Search], Choice], largest: int) -> tuple[int, pd.Series]:

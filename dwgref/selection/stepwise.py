@@ -14,8 +14,6 @@ from dwgref.selection.per_target import extended_bic
 from dwgref.selection.search import Search, Shared
 
 _ROUNDS = 12
-import os
-FULL = float(os.environ.get("FULL", 0.5))
 
 
 def stepwise(search: Search, fdr: float) -> Choice:
@@ -34,22 +32,38 @@ def stepwise(search: Search, fdr: float) -> Choice:
         if any(abs(found - earlier) <= 0.002 * found for earlier in seen):
             break
         seen.add(found)
-        support, margins = _search(search, support, level, moves=4 * search.rules.most_sources + 10)
+        support, scores = _search(search, support, level, moves=4 * search.rules.most_sources + 10)
         threshold = float(critical_values(level, search.order).max())
     selection = replace(start.selection, rule="stepwise", threshold=threshold, fdr=fdr, at_grid_end=None)
-    return Choice(support, selection, scores=margins + threshold)
+    return Choice(support, selection, scores=_rank_the_rest(search, support, scores, threshold))
 
 
 def critical_values(level: float, order: int) -> Floats:
-    """What the likelihood ratio of a source's first 1, 2, ... lags must exceed, sharing `level` among them."""
-    shares = np.full(order, (1 - FULL) / max(1, order - 1))
-    shares[-1] = FULL if order > 1 else 1
+    """What the likelihood ratio of a source's first 1, 2, ... lags must exceed.
+
+    Half of `level` goes to the test of all lags, and the shorter tests share the rest.
+    """
+    shares = np.r_[np.full(order - 1, 0.5 / max(1, order - 1)), 0.5 if order > 1 else 1]
     return special.chdtri(np.arange(1, order + 1), level * shares)
 
 
-def evidence(search: Search, support: Bools, level: float) -> Floats:
+def evidence(search: Search, support: Bools) -> Floats:
     """Each pair's score given the other sources in `support`, as [target, source]."""
-    return _search(search, support, level, moves=0)[1] + critical_values(level, search.order).max()
+    level = 0.05 / len(support)  # it only sets how the numbers of lags are weighed against each other
+    return _search(search, support, level, moves=0)[1]
+
+
+def _rank_the_rest(search: Search, support: Bools, scores: Floats, threshold: float) -> Floats:
+    """Rank the pairs that were not chosen by their mean score over orders 1 to p, below every edge.
+
+    A weak effect shows best at the order that just holds it, which also has the most rows.
+    """
+    if search.order == 1:
+        return scores
+    total, panel = scores.copy(), search.setting.regression.panel
+    for order in range(1, search.order):
+        total += evidence(Search(search.setting, panel.rows(order), order, solving=False), support)
+    return np.where(support, scores, threshold * total / (total + threshold * search.order))
 
 
 def _search(search: Search, support: Bools, level: float, moves: int) -> tuple[Bools, Floats]:
@@ -66,4 +80,7 @@ def _search_block(
         moments.gram, moments.cross, moments.power, shared.weights, shared.rules, targets, critical, moves,
         np.require(stop, requirements="W"), support, margins,
     )  # fmt: skip
-    return support, margins
+    scores = margins + critical.max()
+    handicapped = np.ix_(shared.rules.wandering[targets], shared.rules.wandering)
+    scores[handicapped] = np.logaddexp(0, scores[handicapped])  # positive again, in the same order
+    return support, np.maximum(scores, 0)

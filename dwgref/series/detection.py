@@ -101,14 +101,21 @@ class _OwnPast:
         return -np.log(np.abs(np.linalg.inv(left)[:, -1, -1])), int(kept.sum())
 
     def margin(self, term: Term, without: tuple[Floats, int], within: tuple[Floats, int], n_tests: int) -> float:
-        """How far the best series' likelihood ratio for `term` exceeds what chance would give."""
+        """How far the series' likelihood ratios for `term` exceed what chance would give."""
         added, spare = within[1] - without[1], self.n_rows - self.lags - within[1]
         if added == 0 or spare < self.n_rows / 2:
             return -np.inf
-        ratio = (spare + added / 2 - 1) * float((without[0] - within[0]).max())
+        ratios = (spare + added / 2 - 1) * (without[0] - within[0])
         chance = float(special.chdtri(added, _LEVEL / (n_tests * len(self.own))))
-        # A series that wanders mimics a trend or a level, by about 2 a column on average (Dickey and Fuller).
-        return ratio - chance - (2 * added + np.log(self.n_rows) if term.kind in ("trend", "levels") else 0)
+        if term.kind not in ("trend", "levels"):
+            return float(ratios.max()) - chance
+        # A series that wanders mimics a trend or a level, by about 2 a column (Dickey and Fuller).
+        wander = 2 * added + np.log(self.n_rows)
+        if term.kind == "trend":
+            return float(ratios.max() - chance - wander)
+        # Levels cost every series a coefficient a trial, so one series alone must also pass BIC.
+        alone = ratios.max() - max(chance + wander, added * np.log(self.n_rows))
+        return float(max(alone, ratios.mean() - wander))
 
 
 def _supported(regression: Regression, candidates: list[Term], n_tests: int | None = None) -> list[Term]:

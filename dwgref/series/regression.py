@@ -65,6 +65,10 @@ class Regression:
         exog_spread = np.ptp(panel.exog[rows], axis=0)
         self.exog_scale: Floats = np.where(exog_spread > 0, exog_spread, 1.0)
 
+    def rows_needed(self, order: int) -> int:
+        """Enough to fit own lags and one source, with as many rows again to spare."""
+        return 2 * order * min(2, self.panel.n_series) + len(self.levels) + len(self.exog_scale)
+
     def read(self, rows: slice | Ints, series: slice | Ints = slice(None)) -> Floats:
         """u at these rows, with 0 for missing values and for series that the terms explain fully."""
         block = np.subtract(self.panel.values[:, series][rows], self.centre[series], order="C")

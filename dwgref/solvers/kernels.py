@@ -179,7 +179,7 @@ def _sweep(w: Work, size: int, p: int) -> tuple[float, float]:
             v[a] = base[k] + curvature[k] * coef[k] + change[k]
             pull += v[a] ** 2
             old += coef[k] ** 2
-        if pull <= threshold**2:
+        if pull <= threshold**2 * (1 + 1e-13):
             if old == 0:
                 continue
             for a in range(p):
@@ -583,6 +583,8 @@ def _begin(w: Work, s: Screen, d: Design, target: int, start: Floats) -> int:
     for k in range(size * p if len(start) else 0):
         w.coef[k] = start[w.members[k // p] * p + k % p]
     _refresh(w, size, p)
+    _price(w, size, d, target, 1.0)
+    _newton(w, size, p, True)  # free groups first, so that at lambda_max nothing else ever enters
     _screen(w, s, size, p, d.gram_single)
     return size
 

@@ -1,0 +1,1 @@
+"""The door for analysts: `fit`, and the `Network` that it returns."""

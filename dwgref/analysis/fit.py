@@ -1,0 +1,142 @@
+"""From a table of time series to a network, in one call."""
+
+from typing import Any, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dwgref.analysis.model import build_model
+from dwgref.analysis.network import Network
+from dwgref.runtime.memory import require_memory
+from dwgref.runtime.types import listing, number_in, whole_number
+from dwgref.selection.priors import Edges, edge_mask, prior_weights, share_among_twins
+from dwgref.selection.refit import refit_filters
+from dwgref.selection.rules import Rule, apply_rule
+from dwgref.selection.search import Setting
+from dwgref.series.collinear import find_collinearity
+from dwgref.series.detection import Terms, choose_terms
+from dwgref.series.panel import DataOptions, as_panel
+from dwgref.series.regression import Regression
+
+
+def fit(
+    data: Any,
+    order: int | None = None,
+    select: str | None = None,
+    *,
+    fdr: float | None = None,
+    lam: float | None = None,
+    threshold: float | None = None,
+    lams: ArrayLike | None = None,
+    l2_ratio: float = 0.0,
+    max_order: int | None = None,
+    terms: Terms = "auto",
+    exog: Any = None,
+    require: Edges | None = None,
+    forbid: Edges | None = None,
+    tol: float = 1e-6,
+    n_jobs: int | None = None,
+    **options: Unpack[DataOptions],
+) -> Network:
+    """Learn which series drives which.
+
+    The series are centred and scaled inside, own lags are never penalised, and the result is in the
+    data's units. Missing values cost only the lag windows that they touch.
+
+    Parameters
+    ----------
+    data
+        A pandas or Polars frame or an array, whose rows are time; or a list of them, one per trial.
+    order, max_order
+        The number of lags. By default it is chosen, up to `max_order` or a limit that suits the data.
+    select
+        How the graph is chosen: ``"stepwise"`` (the default), ``"bic"`` (the poster's procedure),
+        ``"aic"``, ``"ebic"``, ``"cv"``, ``"intensity"`` (the thesis's) or ``"fixed"``.
+    fdr
+        The share of false edges that the default rule aims at, 0.05 unless given. More finds more edges.
+    lam
+        A fixed lambda for the standardised series; implies ``select="fixed"``.
+    threshold
+        The edge intensity that an edge needs, 0.5 unless given; implies ``select="intensity"``.
+    lams
+        The lambdas that ``"bic"``, ``"aic"``, ``"cv"`` or ``"intensity"`` try.
+    l2_ratio
+        The elastic net's ridge share, below 1.
+    terms
+        Deterministic terms besides a constant. ``"auto"`` finds them and None fits none. Or list any of
+        ``"trend"``, ``"quadratic"``, ``"daily"``, ``"weekly"``, ``"yearly"``, ``"levels"`` (one per
+        trial), a period in steps, and ``"auto"``.
+    exog
+        Regressors that enter every equation unpenalised and unlagged: a table, or names of columns.
+    require, forbid
+        Edges known to be present or absent, as (source, target) pairs.
+    tol
+        The relative duality gap that a solution must reach to be a candidate.
+    n_jobs
+        Threads, all cores by default. The result does not depend on it.
+    columns, exclude
+        The series to fit, or to leave out.
+    time
+        The column or columns that give the time. By default they are found; False takes the rows
+        as evenly spaced, in the order given.
+    trial
+        A column that says which trial each row belongs to.
+    dayfirst
+        Whether a date such as 01/02/2024 starts with the day, where the data do not tell.
+    transform
+        ``"log"``, ``"diff"`` or ``"logdiff"``; a list of them; or a mapping from series to either.
+    fill
+        Carry the last value forward across gaps of at most this many steps.
+
+    Examples
+    --------
+    >>> import dwgref
+    >>> process = dwgref.VARProcess([[0.5, 0, 0], [0.6, 0.3, 0], [0, 0, 0.5]], names=["a", "b", "c"])
+    >>> network = dwgref.fit(process.simulate(500, seed=0))
+    >>> network.edges[["source", "target"]].to_numpy().tolist()
+    [['a', 'b']]
+    """
+    rule = Rule.named(select, fdr, threshold, lam, lams)
+    if order is not None and max_order is not None:
+        raise ValueError("Give order or max_order, not both.")
+    stated = order if max_order is None else max_order
+    lags = 1 if stated is None else whole_number("order" if max_order is None else "max_order", stated)
+    if number_in("l2_ratio", l2_ratio, 0, 1) == 1:
+        raise ValueError("l2_ratio must be below 1: pure ridge gives no graph. See dwgref.baselines.ridge.")
+    tol = number_in("tol", tol, 0, 1, closed=False)
+
+    panel = as_panel(data, exog, **options)
+    require_memory(len(panel.values), panel.n_series, order or 1)
+    required, forbidden = edge_mask(require, panel.names, "require"), edge_mask(forbid, panel.names, "forbid")
+    advice = "A lower order needs fewer." if lags > 1 else ""
+    panel.require_rows(lags, 2 * lags * min(2, panel.n_series) + 1, advice)
+    regression = choose_terms(panel, terms)
+    most_required = int(required.sum(axis=1).max())
+    panel.require_rows(lags, regression.rows_needed(lags) + lags * most_required, "Terms, exog and required edges each take rows.")
+    ties = find_collinearity(regression)
+    weights = prior_weights(required, forbidden, regression.active, ties, panel.names)
+
+    search, choice = apply_rule(rule, Setting(regression, weights, l2_ratio, tol, n_jobs), order, max_order)
+    assert choice.scores is not None
+    scores = choice.scores
+    scores[np.isinf(weights)] = 0
+    np.fill_diagonal(scores, 0)
+    filters = share_among_twins(refit_filters(search.moments, choice.support), scores, forbidden, ties)
+    model = build_model(search, filters, choice.support.sum(axis=1))
+    groups = [list(panel.names[group]) for group in ties.groups]
+    notes = [*panel.notes, *panel.notes_on_rows(search.order), *_notes_on_series(regression, groups)]
+    return Network._assemble(panel.names, scores, choice.selection, groups, notes, model)
+
+
+def _notes_on_series(regression: Regression, groups: list[list[Any]]) -> list[str]:
+    panel, notes = regression.panel, []
+    if panel.constant.any():
+        notes.append(f"Constant, and so without edges: {listing(panel.names[panel.constant])}.")
+    if (explained := ~regression.active & ~panel.constant).any():
+        notes.append(f"Fully explained by the terms, and so without edges: {listing(panel.names[explained])}.")
+    for group in groups[:10]:
+        notes.append(
+            f"Not identifiable: {listing(group)} are exact multiples or combinations of each other, "
+            "so the data cannot say which of them an edge belongs to."
+        )
+    return notes + [f"{len(groups) - 10} more such groups are in not_identifiable."] * (len(groups) > 10)

@@ -1,0 +1,151 @@
+"""The result of `fit`."""
+
+import os
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dwgref.analysis import dynamics, storage
+from dwgref.analysis.model import Model
+from dwgref.analysis.summary import Facts, as_html, as_text, facts
+from dwgref.graphs.graph import Graph
+from dwgref.process import stability
+from dwgref.runtime.types import Floats
+from dwgref.selection.choice import Selection
+from dwgref.series.terms import describe
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Network(Graph):
+    """A Granger-causal graph, and the autoregression refitted on it.
+
+    Attributes
+    ----------
+    names
+        The series.
+    selection
+        How the graph and the order were chosen, with the certificate.
+    not_identifiable
+        Groups of series that are exact multiples or combinations of each other.
+    notes
+        What was left out, filled, sorted or otherwise done to the data.
+    """
+
+    selection: Selection
+    not_identifiable: list[list[Hashable]]
+    notes: list[str]
+    _model: Model
+
+    @classmethod
+    def _assemble(
+        cls, names: pd.Index, scores: Floats, selection: Selection, not_identifiable: list[list[Hashable]],
+        notes: list[str], model: Model,
+    ) -> "Network":  # fmt: skip
+        filters = model.filters
+        edge = filters.sources != filters.targets
+        strengths = np.linalg.norm(filters.values[edge], axis=1)
+        return cls(names, filters.sources[edge], filters.targets[edge], strengths, scores, selection, not_identifiable, notes, model)
+
+    @property
+    def order(self) -> int:
+        """The number of lags."""
+        return self._model.filters.order
+
+    @property
+    def coefs(self) -> Floats:
+        """The refit in the data's units: ``coefs[l, i, j]`` is the effect of j on i at lag l + 1."""
+        return self._model.in_data_units().dense()
+
+    @property
+    def exog_coefs(self) -> pd.DataFrame:
+        """Each exogenous regressor's effect on each series, in the data's units."""
+        model = self._model
+        effects = model.drive[len(model.levels) :] * model.scale / model.exog_scale[:, None]
+        return pd.DataFrame(effects, model.exog_names, self.names)
+
+    @property
+    def noise_cov(self) -> pd.DataFrame:
+        """The covariance of the one-step errors."""
+        return pd.DataFrame(self._model.noise_cov() * np.outer(self._model.scale, self._model.scale), self.names, self.names)
+
+    @property
+    def n_rows(self) -> int:
+        """How many rows were predicted in the fit."""
+        return self._model.n_rows
+
+    @property
+    def terms(self) -> list[str]:
+        """The deterministic terms that were fitted besides a constant, in words."""
+        return describe(self._model.terms)
+
+    @property
+    def recent(self) -> pd.DataFrame:
+        """The last 200 rows of the data as they were fitted."""
+        return pd.DataFrame(self._model.recent, self._model.times[-len(self._model.recent) :], self.names, copy=True)
+
+    @cached_property
+    def spectral_radius(self) -> float:
+        """The largest modulus among the refit's roots."""
+        return stability.spectral_radius(self._model.filters.stacked())
+
+    @property
+    def is_stable(self) -> bool:
+        """Whether shocks to the refit die out."""
+        return stability.is_stable(self.spectral_radius)
+
+    def summary(self, edges: int = 10) -> str:
+        """What was fitted, how it was chosen, the certificate, and the `edges` best supported edges."""
+        return as_text(self._facts(), self.edges, edges)
+
+    def _repr_html_(self) -> str:
+        return as_html(self._facts(), self.edges)
+
+    def __str__(self) -> str:
+        return self.summary()
+
+    def _facts(self) -> Facts:
+        return facts(self._model, self.selection, self.spectral_radius, self.notes)
+
+    def forecast(self, steps: int, exog: Any = None) -> pd.DataFrame:
+        """Predict the `steps` rows after the last trial's end, on a continuation of its time index.
+
+        The trend and cycles are carried forward. If the data end in incomplete rows, the prediction
+        starts from the last complete ones. `exog` gives the future values of exogenous regressors.
+        """
+        return dynamics.forecast(self._model, self.names, steps, exog)
+
+    def forecast_interval(self, steps: int, level: float = 0.95, exog: Any = None) -> dynamics.ForecastInterval:
+        """The forecast with `lower` and `upper` bounds, which leave out the error in the coefficients."""
+        return dynamics.forecast_interval(self._model, self.names, steps, level, exog)
+
+    def impulse_response(self, steps: int = 10, *, orthogonal: bool = False) -> pd.DataFrame:
+        """Each target's response to a shock in each source: rows are steps, columns are (source, target).
+
+        The shock is one unit of the source alone. With `orthogonal` it is one standard deviation,
+        and passes at once to the correlated series in later columns, so the column order matters.
+        """
+        return dynamics.impulse_response(self._model, self.names, steps, orthogonal)
+
+    def variance_decomposition(self, steps: int = 10) -> pd.DataFrame:
+        """The share of each target's (column's) forecast error due to each source's orthogonal shocks."""
+        return dynamics.variance_decomposition(self._model, self.names, steps)
+
+    def whiteness(self, lags: int | None = None, level: float = 0.05) -> dynamics.Whiteness:
+        """Check that the residuals (the last 50,000) hold no autocorrelation, by default to 8 lags past the order."""
+        return dynamics.whiteness(self._model, lags, level)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the whole result to one file, which replaces `path` only once it is complete.
+
+        The file holds the residuals and the last rows of the data, so share it as you would the data.
+        """
+        storage.write(path, storage.Contents(self.names, self._scores, self.selection, self.not_identifiable, self.notes, self._model))
+
+
+def load(path: str | os.PathLike[str]) -> Network:
+    """Open a network written by :meth:`Network.save`. No code in the file is run."""
+    return Network._assemble(*storage.read(path))

@@ -1,0 +1,1 @@
+"""Labelled directed graphs: their tables, their scores against a truth, and their picture."""

@@ -1,0 +1,88 @@
+"""The layout that every estimator's graph shares."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from dwgref.runtime.types import Floats, Ints
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Graph:
+    """Directed edges among named series, with a score for every pair. A series is never its own edge."""
+
+    names: pd.Index
+    _sources: Ints
+    _targets: Ints
+    _strengths: Floats
+    _scores: Floats = field(repr=False)  # [target, source]
+
+    @property
+    def edges(self) -> pd.DataFrame:
+        """A row for each edge, best supported first: source, target, strength and score.
+
+        Strength is the norm of the edge's coefficients when every series has unit variance.
+        """
+        scores = self._scores[self._targets, self._sources]
+        ranked = np.lexsort((-self._strengths, -scores))
+        columns = self.names[self._sources], self.names[self._targets], self._strengths, scores
+        return pd.DataFrame(dict(zip(["source", "target", "strength", "score"], (c[ranked] for c in columns))))
+
+    @property
+    def adjacency(self) -> pd.DataFrame:
+        """True where the row's series drives the column's."""
+        present = np.zeros(self._scores.shape, bool)
+        present[self._sources, self._targets] = True
+        return self._labelled(present)
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """Every pair's rank, chosen or not, laid out like `adjacency`. Higher is better supported."""
+        return self._labelled(self._scores.T.copy())
+
+    @property
+    def influence(self) -> pd.DataFrame:
+        """Each series' outgoing and incoming edges, counted and summed by strength; most influential first."""
+        n, table = len(self.names), {}
+        for side, ends in (("out", self._sources), ("in", self._targets)):
+            table[f"{side}_degree"] = np.bincount(ends, minlength=n)
+            table[f"{side}_strength"] = np.bincount(ends, self._strengths, minlength=n).astype(float)
+        return pd.DataFrame(table, self.names.rename("series")).sort_values("out_strength", ascending=False, kind="stable")
+
+    def to_networkx(self) -> Any:
+        """A ``networkx.DiGraph`` of all the series, whose edges carry `strength` and `score`."""
+        import networkx
+
+        graph = networkx.DiGraph()
+        graph.add_nodes_from(self.names)
+        for source, target, strength, score in self.edges.itertuples(index=False):
+            graph.add_edge(source, target, strength=strength, score=score)
+        return graph
+
+    def plot(self, ax: "Axes | None" = None, *, positions: Any = None, shade: str = "strength", most: int = 1000) -> "Axes":
+        """Draw the network, with arrows from source to target.
+
+        Parameters
+        ----------
+        positions
+            Coordinates, such as longitude and latitude: a mapping from name to (x, y), or a table
+            with a row for each series.
+        shade
+            The column of `edges` that sets an arrow's darkness.
+        most
+            Beyond this many edges, only the best supported are drawn, and the title says so.
+        """
+        from dwgref.graphs.drawing import draw_graph
+
+        return draw_graph(self.names, self.edges, ax, positions, shade, most)
+
+    def _labelled(self, matrix: Any) -> pd.DataFrame:
+        return pd.DataFrame(matrix, self.names.rename("source"), self.names.rename("target"), copy=False)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {len(self.names):,} series, {len(self._sources):,} edges>"

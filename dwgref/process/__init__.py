@@ -1,0 +1,1 @@
+"""The VAR process as an object apart from any estimate (thesis chapter 2)."""
