@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special
 
 from dwgref.analysis.model import Model
-from dwgref.runtime.memory import usable_memory
+from dwgref.runtime.memory import require_bytes
 from dwgref.runtime.types import Floats, listing, number_in, whole_number
 from dwgref.series.terms import Timeline, term_columns
 
@@ -46,14 +46,18 @@ def forecast(model: Model, names: pd.Index, steps: int, exog: Any) -> pd.DataFra
 
     horizon = whole_number("steps", steps) + model.lead
     if not len(model.state):
-        raise ValueError(f"The last trial has no {model.filters.order} complete rows in a row to forecast from.")
+        raise ValueError(
+            f"The last trial has no {model.filters.order} complete rows in a row to forecast from."
+        )
     times = model.cadence.after(model.times[: model.origin + 1], horizon)
     clock = model.origin_clock + np.arange(1, horizon + 1)
     timeline = Timeline.of([times], clock, np.full(horizon, model.n_trials - 1), model.cadence)
     terms = term_columns(model.terms, timeline, slice(None))
     free = np.hstack([terms, (_future_exog(model, exog, horizon) - model.exog_centre) / model.exog_scale])
     u = var_model.forecast(model.state, model.filters.dense(), model.drive, horizon, free)
-    return pd.DataFrame(model.centre + terms @ model.levels + model.scale * u, times, names).iloc[model.lead :]
+    return pd.DataFrame(model.centre + terms @ model.levels + model.scale * u, times, names).iloc[
+        model.lead :
+    ]
 
 
 def _future_exog(model: Model, exog: Any, horizon: int) -> Floats:
@@ -77,7 +81,9 @@ def forecast_interval(model: Model, names: pd.Index, steps: int, level: float, e
 
     quantile = special.ndtri((1 + number_in("level", level, 0, 1, closed=False)) / 2)
     mean, horizon = forecast(model, names, steps, exog), steps + model.lead
-    covariances = var_model.forecast_cov(_responses(model, horizon - 1, orthogonal=False), model.noise_cov(), horizon)
+    covariances = var_model.forecast_cov(
+        _responses(model, horizon - 1, orthogonal=False), model.noise_cov(), horizon
+    )
     spread = quantile * model.scale * np.sqrt(np.diagonal(covariances, axis1=1, axis2=2))[model.lead :]
     return ForecastInterval(mean, mean - spread, mean + spread, level)
 
@@ -87,12 +93,13 @@ def _responses(model: Model, steps: int, orthogonal: bool) -> Floats:
     from statsmodels.tsa.vector_ar import var_model
 
     n = model.filters.n_series
-    if (needed := 24 * (steps + 1) * n * n) > usable_memory():
-        raise ValueError(f"{steps} steps of {n:,} series need about {needed / 2**30:,.0f} GiB. Ask for fewer steps.")
+    require_bytes(24 * (steps + 1) * n * n, f"{steps} steps of {n:,} series", "Ask for fewer steps.")
     responses = var_model.ma_rep(model.filters.dense(), steps)
     if not orthogonal:
         return responses
-    covariance = model.noise_cov()  # singular if series are constant or collinear, hence the trace of extra noise
+    covariance = (
+        model.noise_cov()
+    )  # singular if series are constant or collinear, hence the trace of extra noise
     return responses @ np.linalg.cholesky(covariance + np.diag(1e-12 * covariance.diagonal() + 1e-300))
 
 
@@ -100,7 +107,9 @@ def impulse_response(model: Model, names: pd.Index, steps: int, orthogonal: bool
     responses = _responses(model, whole_number("steps", steps, least=0), orthogonal) * model.scale[:, None]
     responses = responses if orthogonal else responses / model.scale
     pairs = pd.MultiIndex.from_product([names, names], names=["source", "target"])
-    return pd.DataFrame(responses.transpose(0, 2, 1).reshape(steps + 1, -1), pd.RangeIndex(steps + 1, name="step"), pairs)
+    return pd.DataFrame(
+        responses.transpose(0, 2, 1).reshape(steps + 1, -1), pd.RangeIndex(steps + 1, name="step"), pairs
+    )
 
 
 def variance_decomposition(model: Model, names: pd.Index, steps: int) -> pd.DataFrame:
@@ -119,6 +128,10 @@ def whiteness(model: Model, lags: int | None, level: float) -> Whiteness:
         same_run = model.residual_runs[lag:] == model.residual_runs[:-lag]
         if same_run.sum() < 2 * n:
             raise ValueError(f"{rows} residuals of {n} series are too few to check {lags} lags.")
-        statistic += rows**2 / same_run.sum() * np.sum((white[lag:][same_run].T @ white[:-lag][same_run]) ** 2)
+        statistic += (
+            rows**2 / same_run.sum() * np.sum((white[lag:][same_run].T @ white[:-lag][same_run]) ** 2)
+        )
     df = max(1, rank**2 * lags - min(model.filters.values.size, rank**2 * order))
-    return Whiteness(float(statistic), df, float(special.chdtri(df, number_in("level", level, 0, 1, closed=False))), lags)
+    return Whiteness(
+        float(statistic), df, float(special.chdtri(df, number_in("level", level, 0, 1, closed=False))), lags
+    )

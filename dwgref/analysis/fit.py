@@ -8,15 +8,14 @@ from numpy.typing import ArrayLike
 from dwgref.analysis.model import build_model
 from dwgref.analysis.network import Network
 from dwgref.runtime.memory import require_memory
-from dwgref.runtime.types import listing, number_in, whole_number
+from dwgref.runtime.types import number_in, whole_number
 from dwgref.selection.priors import Edges, edge_mask, prior_weights, share_among_twins
 from dwgref.selection.refit import refit_filters
 from dwgref.selection.rules import Rule, apply_rule
 from dwgref.selection.search import Setting
-from dwgref.series.collinear import find_collinearity
+from dwgref.series.collinear import find_collinearity, notes_on_series
 from dwgref.series.detection import Terms, choose_terms
 from dwgref.series.panel import DataOptions, as_panel
-from dwgref.series.regression import Regression
 
 
 def fit(
@@ -112,7 +111,11 @@ def fit(
     panel.require_rows(lags, 2 * lags * min(2, panel.n_series) + 1, advice)
     regression = choose_terms(panel, terms)
     most_required = int(required.sum(axis=1).max())
-    panel.require_rows(lags, regression.rows_needed(lags) + lags * most_required, "Terms, exog and required edges each take rows.")
+    panel.require_rows(
+        lags,
+        regression.rows_needed(lags) + lags * most_required,
+        "Terms, exog and required edges each take rows.",
+    )
     ties = find_collinearity(regression)
     weights = prior_weights(required, forbidden, regression.active, ties, panel.names)
 
@@ -124,19 +127,5 @@ def fit(
     filters = share_among_twins(refit_filters(search.moments, choice.support), scores, forbidden, ties)
     model = build_model(search, filters, choice.support.sum(axis=1))
     groups = [list(panel.names[group]) for group in ties.groups]
-    notes = [*panel.notes, *panel.notes_on_rows(search.order), *_notes_on_series(regression, groups)]
+    notes = [*panel.notes, *panel.notes_on_rows(search.order), *notes_on_series(regression, groups)]
     return Network._assemble(panel.names, scores, choice.selection, groups, notes, model)
-
-
-def _notes_on_series(regression: Regression, groups: list[list[Any]]) -> list[str]:
-    panel, notes = regression.panel, []
-    if panel.constant.any():
-        notes.append(f"Constant, and so without edges: {listing(panel.names[panel.constant])}.")
-    if (explained := ~regression.active & ~panel.constant).any():
-        notes.append(f"Fully explained by the terms, and so without edges: {listing(panel.names[explained])}.")
-    for group in groups[:10]:
-        notes.append(
-            f"Not identifiable: {listing(group)} are exact multiples or combinations of each other, "
-            "so the data cannot say which of them an edge belongs to."
-        )
-    return notes + [f"{len(groups) - 10} more such groups are in not_identifiable."] * (len(groups) > 10)

@@ -48,7 +48,17 @@ class Network(Graph):
         filters = model.filters
         edge = filters.sources != filters.targets
         strengths = np.linalg.norm(filters.values[edge], axis=1)
-        return cls(names, filters.sources[edge], filters.targets[edge], strengths, scores, selection, not_identifiable, notes, model)
+        return cls(
+            names,
+            filters.sources[edge],
+            filters.targets[edge],
+            strengths,
+            scores,
+            selection,
+            not_identifiable,
+            notes,
+            model,
+        )
 
     @property
     def order(self) -> int:
@@ -70,7 +80,9 @@ class Network(Graph):
     @property
     def noise_cov(self) -> pd.DataFrame:
         """The covariance of the one-step errors."""
-        return pd.DataFrame(self._model.noise_cov() * np.outer(self._model.scale, self._model.scale), self.names, self.names)
+        return pd.DataFrame(
+            self._model.noise_cov() * np.outer(self._model.scale, self._model.scale), self.names, self.names
+        )
 
     @property
     def n_rows(self) -> int:
@@ -85,7 +97,9 @@ class Network(Graph):
     @property
     def recent(self) -> pd.DataFrame:
         """The last 200 rows of the data as they were fitted."""
-        return pd.DataFrame(self._model.recent, self._model.times[-len(self._model.recent) :], self.names, copy=True)
+        return pd.DataFrame(
+            self._model.recent, self._model.times[-len(self._model.recent) :], self.names, copy=True
+        )
 
     @cached_property
     def spectral_radius(self) -> float:
@@ -118,7 +132,9 @@ class Network(Graph):
         """
         return dynamics.forecast(self._model, self.names, steps, exog)
 
-    def forecast_interval(self, steps: int, level: float = 0.95, exog: Any = None) -> dynamics.ForecastInterval:
+    def forecast_interval(
+        self, steps: int, level: float = 0.95, exog: Any = None
+    ) -> dynamics.ForecastInterval:
         """The forecast with `lower` and `upper` bounds, which leave out the error in the coefficients."""
         return dynamics.forecast_interval(self._model, self.names, steps, level, exog)
 
@@ -143,7 +159,12 @@ class Network(Graph):
 
         The file holds the residuals and the last rows of the data, so share it as you would the data.
         """
-        storage.write(path, storage.Contents(self.names, self._scores, self.selection, self.not_identifiable, self.notes, self._model))
+        storage.write(
+            path,
+            storage.Contents(
+                self.names, self._scores, self.selection, self.not_identifiable, self.notes, self._model
+            ),
+        )
 
 
 def load(path: str | os.PathLike[str]) -> Network:

@@ -39,7 +39,9 @@ class Contents(NamedTuple):
 
 def write(path: str | os.PathLike[str], contents: Contents) -> None:
     arrays: dict[str, Any] = {}
-    header = {"format": FORMAT, "version": VERSION} | {k: _encode(v, arrays) for k, v in contents._asdict().items()}
+    header = {"format": FORMAT, "version": VERSION} | {
+        k: _encode(v, arrays) for k, v in contents._asdict().items()
+    }
     final = Path(path)
     if not final.parent.is_dir():
         raise FileNotFoundError(f"There is no folder {str(final.parent)!r} to save in.")
@@ -65,11 +67,22 @@ def read(path: str | os.PathLike[str]) -> Contents:
             ours = isinstance(header, dict) and header.get("format") == FORMAT
             if ours and header["version"] <= VERSION:
                 return Contents(*(_decode(header[name], archive) for name in Contents._fields))
-        except (zipfile.BadZipFile, zlib.error, EOFError, OSError, LookupError, TypeError, ValueError, RuntimeError) as error:
+        except (
+            zipfile.BadZipFile,
+            zlib.error,
+            EOFError,
+            OSError,
+            LookupError,
+            TypeError,
+            ValueError,
+            RuntimeError,
+        ) as error:
             raise ValueError(f"{path} is damaged or cut short ({error}).") from None
     if not ours:
         raise ValueError(f"{path} is not a saved dwgref network.")
-    raise ValueError(f"{path} has format version {header['version']}, and this dwgref reads up to {VERSION}. Upgrade dwgref.")
+    raise ValueError(
+        f"{path} has format version {header['version']}, and this dwgref reads up to {VERSION}. Upgrade dwgref."
+    )
 
 
 def _encode(value: Any, arrays: dict[str, Any]) -> Any:
@@ -97,9 +110,16 @@ def _encode(value: Any, arrays: dict[str, Any]) -> Any:
         case pd.Series():
             return tagged("series", values=value.to_numpy(), index=value.index, name=value.name)
         case pd.DataFrame():
-            return tagged("frame", columns=[value[name].to_numpy() for name in value], names=list(value), index=value.index)
+            return tagged(
+                "frame",
+                columns=[value[name].to_numpy() for name in value],
+                names=list(value),
+                index=value.index,
+            )
         case _ if type(value).__name__ in _RECORDS:
-            return tagged(type(value).__name__, **{f.name: getattr(value, f.name) for f in dataclasses.fields(value)})
+            return tagged(
+                type(value).__name__, **{f.name: getattr(value, f.name) for f in dataclasses.fields(value)}
+            )
     return str(value)  # any other label keeps its text
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from dwgref.analysis.model import Model
 from dwgref.process.stability import is_stable
-from dwgref.runtime.types import counted, listing
+from dwgref.runtime.types import counted, listing, printable
 from dwgref.selection.choice import Selection
 from dwgref.series.terms import describe
 
@@ -40,7 +40,9 @@ def _order(order: int, tried: pd.Series | None) -> str:
     text = f"{order}, chosen from 1 to {tried.index[-1]} by {_CRITERIA[tried.name]}"
     if order != tried.idxmin():
         text = f"{order}, because an edge appears only at that lag ({_CRITERIA[tried.name]} alone prefers {tried.idxmin()})"
-    return text + ("; that is the largest tried, so a higher order may fit better" if order == tried.index[-1] else "")
+    return text + (
+        "; that is the largest tried, so a higher order may fit better" if order == tried.index[-1] else ""
+    )
 
 
 def _rule(selection: Selection) -> str:
@@ -66,22 +68,22 @@ def _headline(edges: pd.DataFrame) -> str:
     return f"Granger network with {counted(len(edges), 'edge')}"
 
 
-def printable(text: object) -> str:
-    """Text from a file, made safe for a terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in str(text))
-
-
 def as_text(listed: Facts, edges: pd.DataFrame, shown: int) -> str:
     lines = [_headline(edges), ""]
     for heading, fact in listed:
-        lines += textwrap.wrap(fact, 100, initial_indent=f"{heading:13}", subsequent_indent=" " * 13, break_on_hyphens=False)
+        lines += textwrap.wrap(
+            fact, 100, initial_indent=f"{heading:13}", subsequent_indent=" " * 13, break_on_hyphens=False
+        )
     if edges.empty:
         return printable("\n".join([*lines, "", "No series' past helps to predict another."]))
     top = edges.head(shown)
     arrows = [f"{source} -> {target}" for source, target in zip(top.source, top.target)]
     width = max(map(len, [*arrows, "Best supported"]))
     lines += ["", f"{'Best supported':{width + 2}}  strength     score"]
-    lines += [f"  {arrow:{width}}  {a:8.3f}  {b:8.{1 if b > 1 else 2}f}" for arrow, a, b in zip(arrows, top.strength, top.score)]
+    lines += [
+        f"  {arrow:{width}}  {a:8.3f}  {b:8.{1 if b > 1 else 2}f}"
+        for arrow, a, b in zip(arrows, top.strength, top.score)
+    ]
     lines += [f"  and {len(edges) - len(top):,} more"] * (len(top) < len(edges))
     return printable("\n".join([*lines, "", _CAVEAT]))
 

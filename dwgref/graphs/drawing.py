@@ -25,7 +25,9 @@ def figure_size(n_series: int) -> tuple[float, float]:
     return 1.2 * height, height
 
 
-def draw_graph(names: pd.Index, edges: pd.DataFrame, ax: Axes | None, positions: Any, shade: str, most: int) -> Axes:
+def draw_graph(
+    names: pd.Index, edges: pd.DataFrame, ax: Axes | None, positions: Any, shade: str, most: int
+) -> Axes:
     """Draw `edges`, best supported first, among `names`; :meth:`Graph.plot` describes the options."""
     position_of(shade, ["strength", "score"], "shade")
     shown = edges.head(whole_number("most", most))
@@ -39,9 +41,9 @@ def draw_graph(names: pd.Index, edges: pd.DataFrame, ax: Axes | None, positions:
     diameter = float(np.clip(40 / np.sqrt(len(names)), 3, 13))
 
     values = shown[shade].to_numpy()
-    scale = Normalize(0, float(np.quantile(values, 0.98 if len(values) > 50 else 1)) if values.any() else 1)
+    top, extend = style.colour_range(values)
     for k in np.argsort(values):
-        weight, thin = min(float(scale(values[k])), 1), np.clip(6 / np.sqrt(len(shown)), 0.5, 1.3)
+        weight, thin = min(values[k] / top, 1.0), np.clip(6 / np.sqrt(len(shown)), 0.5, 1.3)
         arrow = FancyArrowPatch(
             places[ends[k, 0]], places[ends[k, 1]], arrowstyle="-|>", connectionstyle="arc3,rad=0.12",
             shrinkA=diameter / 2, shrinkB=diameter / 2 + 1, mutation_scale=thin * (9 + 6 * weight),
@@ -55,8 +57,7 @@ def draw_graph(names: pd.Index, edges: pd.DataFrame, ax: Axes | None, positions:
     if len(names) <= (_NAMED if positions is None else 60):
         _name_nodes(ax, names, places, diameter, outward=positions is None and len(names) <= _RING)
     if len(shown):
-        extend = "max" if scale(values.max()) > 1 else "neither"
-        bar = ScalarMappable(scale, style.SHADES)
+        bar = ScalarMappable(Normalize(0, top), style.SHADES)
         ax.figure.colorbar(bar, ax=ax, label=shade, shrink=0.45, aspect=25, extend=extend)
     ax.set_title(title)
     ax.set_aspect("equal", adjustable="datalim")
@@ -90,7 +91,11 @@ def _layout(n: int, ends: Any) -> Floats:
     # A hidden hub holds the separate parts together.
     parts = list(networkx.connected_components(graph))
     graph.add_edges_from((-1, min(part, key=graph.degree)) for part in parts if len(parts) > 1)
-    lay_out = networkx.kamada_kawai_layout if len(graph) <= 2 * _NAMED else lambda g: networkx.spring_layout(g, seed=0)
+    lay_out = (
+        networkx.kamada_kawai_layout
+        if len(graph) <= 2 * _NAMED
+        else lambda g: networkx.spring_layout(g, seed=0)
+    )
     found = {node: place for node, place in lay_out(graph).items() if node >= 0}
     places, linked = np.zeros((n, 2)), list(found)
     places[linked] = _spread(np.array(list(found.values())))

@@ -31,7 +31,9 @@ class Graph:
         scores = self._scores[self._targets, self._sources]
         ranked = np.lexsort((-self._strengths, -scores))
         columns = self.names[self._sources], self.names[self._targets], self._strengths, scores
-        return pd.DataFrame(dict(zip(["source", "target", "strength", "score"], (c[ranked] for c in columns))))
+        return pd.DataFrame(
+            dict(zip(["source", "target", "strength", "score"], (c[ranked] for c in columns)))
+        )
 
     @property
     def adjacency(self) -> pd.DataFrame:
@@ -52,7 +54,9 @@ class Graph:
         for side, ends in (("out", self._sources), ("in", self._targets)):
             table[f"{side}_degree"] = np.bincount(ends, minlength=n)
             table[f"{side}_strength"] = np.bincount(ends, self._strengths, minlength=n).astype(float)
-        return pd.DataFrame(table, self.names.rename("series")).sort_values("out_strength", ascending=False, kind="stable")
+        return pd.DataFrame(table, self.names.rename("series")).sort_values(
+            "out_strength", ascending=False, kind="stable"
+        )
 
     def to_networkx(self) -> Any:
         """A ``networkx.DiGraph`` of all the series, whose edges carry `strength` and `score`."""
@@ -64,7 +68,9 @@ class Graph:
             graph.add_edge(source, target, strength=strength, score=score)
         return graph
 
-    def plot(self, ax: "Axes | None" = None, *, positions: Any = None, shade: str = "strength", most: int = 1000) -> "Axes":
+    def plot(
+        self, ax: "Axes | None" = None, *, positions: Any = None, shade: str = "strength", most: int = 1000
+    ) -> "Axes":
         """Draw the network, with arrows from source to target.
 
         Parameters

@@ -36,7 +36,9 @@ class GraphScore:
     @property
     def f1(self) -> float:
         """The harmonic mean of precision and recall."""
-        return _ratio(2 * self.true_positives, 2 * self.true_positives + self.false_positives + self.false_negatives)
+        return _ratio(
+            2 * self.true_positives, 2 * self.true_positives + self.false_positives + self.false_negatives
+        )
 
     @property
     def mcc(self) -> float:
@@ -72,14 +74,18 @@ def score_graph(found: Any, truth: Any, *, self_loops: bool = False) -> GraphSco
     """
     values, real = _pairs(getattr(found, "adjacency", found), truth, self_loops)
     chosen = values != 0
-    return GraphScore(*(int(np.sum(a & b)) for a, b in [(chosen, real), (chosen, ~real), (~chosen, real), (~chosen, ~real)]))
+    return GraphScore(
+        *(int(np.sum(a & b)) for a, b in [(chosen, real), (chosen, ~real), (~chosen, real), (~chosen, ~real)])
+    )
 
 
 def roc_curve(scores: Any, truth: Any, *, self_loops: bool = False) -> ROC:
     """The ROC curve of a matrix of scores, or of anything with `scores`, against the true graph."""
     values, real = _pairs(getattr(scores, "scores", scores), truth, self_loops)
     thresholds, level = np.unique(-values, return_inverse=True)
-    counts = (np.r_[0, np.cumsum(np.bincount(level[kind], minlength=len(thresholds)))] for kind in (~real, real))
+    counts = (
+        np.r_[0, np.cumsum(np.bincount(level[kind], minlength=len(thresholds)))] for kind in (~real, real)
+    )
     false, true = (count / (count[-1] or np.nan) for count in counts)
     return ROC(false, true, np.r_[np.inf, -thresholds])
 

@@ -28,6 +28,13 @@ def axes(ax: Axes | None, size: tuple[float, float] = (6.4, 4.2)) -> Axes:
     return ax
 
 
+def colour_range(values: Any) -> tuple[float, str]:
+    """The top of a colour scale that a few outliers cannot wash out, and its colour bar's `extend`."""
+    finite = values[np.isfinite(values)]
+    top = float(np.quantile(finite, 0.98 if len(finite) > 50 else 1)) if finite.any() else 0
+    return top or 1.0, "max" if (values > (top or 1.0)).any() else "neither"
+
+
 def label(name: Hashable) -> str:
     """A name as it should be printed: never as mathematics, and shortened in the middle if long."""
     text = " ".join(str(name).split())
@@ -40,9 +47,14 @@ def font_for(names: Iterable[Hashable]) -> dict[str, Any]:
     """Text properties that add installed fonts for any characters that the default one lacks."""
     families = list(matplotlib.rcParams["font.family"])
     lacking = {ord(character) for name in names for character in str(name) if ord(character) > 127}
-    fonts = [font for font in font_manager.fontManager.ttflist if font.style == "normal" and font.weight == 400]
+    fonts = [
+        font for font in font_manager.fontManager.ttflist if font.style == "normal" and font.weight == 400
+    ]
     fonts = sorted((font for font in fonts if "Last Resort" not in font.name), key=lambda font: font.name)
-    for path, family in [(font_manager.findfont(font_manager.FontProperties()), None), *((f.fname, f.name) for f in fonts)]:
+    for path, family in [
+        (font_manager.findfont(font_manager.FontProperties()), None),
+        *((f.fname, f.name) for f in fonts),
+    ]:
         if not lacking:
             break
         if covered := lacking & font_manager.get_font(path).get_charmap().keys():

@@ -43,6 +43,8 @@ def project_off_free(gram: Floats, correlation: Floats, free: Bools) -> tuple[Fl
 
 def entry_levels(gram: Floats, cross: Floats, weights: Floats) -> Floats:
     """For each target, the value of ``lam * (1 - l2_ratio)`` below which a penalised group enters."""
-    left = project_off_free(gram, cross, weights == 0)[0].reshape(*weights.shape, len(gram) // weights.shape[1])
+    left = project_off_free(gram, cross, weights == 0)[0].reshape(
+        *weights.shape, len(gram) // weights.shape[1]
+    )
     norms = np.sqrt(np.einsum("tjl,tjl->tj", left, left))
     return np.divide(norms, weights, out=np.zeros_like(norms), where=weights > 0).max(axis=1)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from dwgref.problem.free_groups import entry_levels
 from dwgref.runtime.memory import require_memory
-from dwgref.runtime.types import Floats, Ints, number_in, whole_number
+from dwgref.runtime.types import Bools, Floats, Ints, number_in, whole_number
 from dwgref.series.windows import Moments, lag_moments, lagged
 
 Array = TypeVar("Array", bound=NDArray[Any])
@@ -90,7 +90,9 @@ class Problem:
         """The problem for any Z (`past`, T by np, lag 1's columns first) and Y (`future`, T by n)."""
         z, y = _finite_table(past, "past"), _finite_table(future, "future")
         if len(z) != len(y) or z.shape[1] % y.shape[1]:
-            raise ValueError(f"past has shape {z.shape} and future {y.shape}; they must be T by np and T by n.")
+            raise ValueError(
+                f"past has shape {z.shape} and future {y.shape}; they must be T by np and T by n."
+            )
         return cls(
             z.shape[1] // y.shape[1],
             number_in("l2_ratio", l2_ratio, 0, 1),
@@ -134,6 +136,13 @@ class Problem:
         level = lam * np.where(forbidden, 0, self.weights)
         return np.where(forbidden, np.inf, level * (1 - self.l2_ratio)), level * self.l2_ratio
 
+    def checked_support(self, support: ArrayLike) -> Bools:
+        """`support` as booleans indexed [target, source], or an error if its shape is not the problem's."""
+        checked = np.asarray(support, dtype=bool)
+        if checked.shape != self.weights.shape:
+            raise ValueError(f"support must have shape {self.weights.shape}, not {checked.shape}.")
+        return checked
+
 
 def _frozen(array: Array) -> Array:
     array.flags.writeable = False
@@ -159,7 +168,9 @@ def _finite_table(table: Any, name: str) -> Floats:
         raise ValueError(f"{name} must be a table of numbers: {error}") from None
     values = values[:, None] if values.ndim == 1 else values
     if values.ndim != 2 or not values.size:
-        raise ValueError(f"{name} must have rows (time) and columns (series), but its shape is {values.shape}.")
+        raise ValueError(
+            f"{name} must have rows (time) and columns (series), but its shape is {values.shape}."
+        )
     if not np.isfinite(values).all():
         row, column = np.argwhere(~np.isfinite(values))[0]
         label = list(getattr(table, "columns", range(values.shape[1])))[column]

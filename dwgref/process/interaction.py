@@ -37,7 +37,9 @@ class Interaction:
         return self.forward + self.backward + self.instantaneous
 
 
-def roles(names: pd.Index, source: Names, target: Names, given: Names | None) -> tuple[list[int], list[int], list[int]]:
+def roles(
+    names: pd.Index, source: Names, target: Names, given: Names | None
+) -> tuple[list[int], list[int], list[int]]:
     """The positions of the source, the target and what is conditioned on: all the rest by default."""
     x, y, z = ([position_of(name, names) for name in as_names(group)] for group in (source, target, given))
     if not x or not y:

@@ -12,7 +12,9 @@ _UNIT_ROOT = 1e-9  # rounding can put a unit root this far inside the circle
 def companion(stacked: Any) -> Any:
     """The sparse companion matrix (2.26) of ``[A_1 ... A_p]``."""
     n, width = stacked.shape
-    return sparse.vstack([sparse.csr_array(stacked), sparse.eye_array(max(width - n, 1), width).tocsr()[: width - n]]).tocsr()
+    return sparse.vstack(
+        [sparse.csr_array(stacked), sparse.eye_array(max(width - n, 1), width).tocsr()[: width - n]]
+    ).tocsr()
 
 
 def spectral_radius(stacked: Any) -> float:
@@ -31,7 +33,9 @@ def spectral_radius(stacked: Any) -> float:
         states = np.flatnonzero(part == label)
         block = matrix[states][:, states]
         small = len(states) <= _DENSE_LIMIT
-        radius = max(radius, float(np.abs(np.linalg.eigvals(block.toarray())).max()) if small else _large_radius(block))
+        radius = max(
+            radius, float(np.abs(np.linalg.eigvals(block.toarray())).max()) if small else _large_radius(block)
+        )
     return radius
 
 
@@ -45,7 +49,11 @@ def _large_radius(matrix: Any) -> float:
 
     state = np.random.default_rng(0).standard_normal(matrix.shape[0])
     try:
-        return float(np.abs(eigs(matrix, k=8, ncv=64, v0=state, tol=1e-8, maxiter=200, return_eigenvectors=False)).max())
+        return float(
+            np.abs(
+                eigs(matrix, k=8, ncv=64, v0=state, tol=1e-8, maxiter=200, return_eigenvectors=False)
+            ).max()
+        )
     except ArpackNoConvergence:  # many eigenvalues of one modulus, as in a ring: measure the growth instead
         growth = []
         for _ in range(4000):

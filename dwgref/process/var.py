@@ -36,7 +36,9 @@ class VARProcess:
     0.7573
     """
 
-    def __init__(self, coefs: ArrayLike, noise_cov: ArrayLike = 1.0, names: Sequence[Hashable] | None = None) -> None:
+    def __init__(
+        self, coefs: ArrayLike, noise_cov: ArrayLike = 1.0, names: Sequence[Hashable] | None = None
+    ) -> None:
         self.coefs: Floats = np.array(coefs, dtype=float, ndmin=3)
         self.order, n = self.coefs.shape[:2]
         if self.coefs.shape != (self.order, n, n) or not self.coefs.size or not np.isfinite(self.coefs).all():
@@ -47,14 +49,25 @@ class VARProcess:
             raise ValueError(f"names must be {n} different labels.")
         self._noise = np.array(noise_cov, dtype=float)
         noise = np.atleast_2d(self._noise)
-        well_formed = self._noise.shape in ((), (n, n)) and np.isfinite(noise).all() and np.allclose(noise, noise.T)
+        well_formed = (
+            self._noise.shape in ((), (n, n)) and np.isfinite(noise).all() and np.allclose(noise, noise.T)
+        )
         if not well_formed or np.linalg.eigvalsh(noise)[0] < -1e-10 * np.abs(noise).max():
-            raise ValueError(f"noise_cov must be a variance, or a symmetric positive semidefinite {n}-by-{n} matrix.")
+            raise ValueError(
+                f"noise_cov must be a variance, or a symmetric positive semidefinite {n}-by-{n} matrix."
+            )
         self._stacked = sparse.hstack([sparse.csr_array(lag) for lag in self.coefs], format="csr")
 
     @classmethod
     def random(
-        cls, n_series: int, order: int, density: float, *, radius: float = 0.9, noise_cov: ArrayLike = 1.0, seed: Seed = None
+        cls,
+        n_series: int,
+        order: int,
+        density: float,
+        *,
+        radius: float = 0.9,
+        noise_cov: ArrayLike = 1.0,
+        seed: Seed = None,
     ) -> "VARProcess":
         """A sparse stable system as in the thesis's 3.6.
 
@@ -62,7 +75,11 @@ class VARProcess:
         coefficients. The thesis redraws an unstable system; here one whose spectral radius exceeds
         `radius` is shrunk to it, which keeps its graph and works at any size.
         """
-        n, order, rng = whole_number("n_series", n_series), whole_number("order", order), np.random.default_rng(seed)
+        n, order, rng = (
+            whole_number("n_series", n_series),
+            whole_number("order", order),
+            np.random.default_rng(seed),
+        )
         present = rng.random((n, n)) < number_in("density", density, 0, 1)
         coefs = np.zeros((order, n, n))
         coefs[:, present] = rng.standard_normal((order, present.sum())) / np.sqrt(order * max(1, density * n))
@@ -140,9 +157,13 @@ class VARProcess:
         buffer = np.r_[noise(whole_number("n_rows", n_rows))[::-1].ravel(), state]
         for end in range(n_rows * n, 0, -n):
             buffer[end - n : end] += step @ buffer[end : end + n * p]
-        return pd.DataFrame(buffer[: n_rows * n].reshape(n_rows, n)[::-1].copy(), columns=self.names, copy=False)
+        return pd.DataFrame(
+            buffer[: n_rows * n].reshape(n_rows, n)[::-1].copy(), columns=self.names, copy=False
+        )
 
-    def causality(self, *, source: Names, target: Names, given: Names | None = None, measure: Measure = "log") -> Interaction:
+    def causality(
+        self, *, source: Names, target: Names, given: Names | None = None, measure: Measure = "log"
+    ) -> Interaction:
         """Exact Granger causality with respect to the whole past.
 
         Parameters
@@ -177,7 +198,9 @@ class VARProcess:
         if spread.all() and np.linalg.eigvalsh(R / np.outer(spread, spread))[0] > 1e-10:
             if len(series) == self.n_series:
                 return R
-            P = linalg.solve_discrete_are(A.T, (C / spread[:, None]).T, Q, R / np.outer(spread, spread), s=S / spread)
+            P = linalg.solve_discrete_are(
+                A.T, (C / spread[:, None]).T, Q, R / np.outer(spread, spread), s=S / spread
+            )
             return C @ P @ C.T + R
         P, size = self.state_cov, np.abs(self.state_cov).max()
         for _ in range(100_000):  # with singular noise, run the filter itself until it settles
@@ -186,14 +209,18 @@ class VARProcess:
             P = (P + P.T) / 2
             if np.abs(P - previous).max() <= 1e-14 * size:
                 return np.where(np.abs(errors) > 1e-13 * size, errors, 0)
-        raise SolverError("The Riccati recursion did not settle; these series have a spectral zero on the unit circle.")
+        raise SolverError(
+            "The Riccati recursion did not settle; these series have a spectral zero on the unit circle."
+        )
 
     def _state_noise(self) -> Floats:
         return np.pad(self.noise_cov, (0, self.n_series * (self.order - 1)))
 
     def _require_stable(self) -> None:
         if not self.is_stable:
-            raise ValueError(f"The spectral radius is {self.spectral_radius:.6g}, so there is no stationary state.")
+            raise ValueError(
+                f"The spectral radius is {self.spectral_radius:.6g}, so there is no stationary state."
+            )
 
     def __repr__(self) -> str:
         return f"VARProcess({self.n_series} series, order {self.order})"

@@ -46,7 +46,9 @@ def dwglasso(problem: Problem) -> Formulation:
     B, loss, unit = _least_squares(problem)
     lam = cp.Parameter(nonneg=True, name="lam")
     objective = loss + lam * _penalty(problem, B, problem.l2_ratio)
-    return Formulation(cp.Problem(cp.Minimize(objective), _forbid(B, np.isinf(problem.weights))), B, lam, unit)
+    return Formulation(
+        cp.Problem(cp.Minimize(objective), _forbid(B, np.isinf(problem.weights))), B, lam, unit
+    )
 
 
 def lasso(problem: Problem) -> Formulation:
@@ -54,7 +56,9 @@ def lasso(problem: Problem) -> Formulation:
     B, loss, unit = _least_squares(problem)
     lam = cp.Parameter(nonneg=True, name="lam")
     objective = loss + lam * cp.sum(cp.multiply(np.tile(_weights(problem), (problem.order, 1)), cp.abs(B)))
-    return Formulation(cp.Problem(cp.Minimize(objective), _forbid(B, np.isinf(problem.weights))), B, lam, unit)
+    return Formulation(
+        cp.Problem(cp.Minimize(objective), _forbid(B, np.isinf(problem.weights))), B, lam, unit
+    )
 
 
 def ridge(problem: Problem) -> Formulation:
@@ -62,7 +66,9 @@ def ridge(problem: Problem) -> Formulation:
     B, loss, unit = _least_squares(problem)
     lam = cp.Parameter(nonneg=True, name="lam")
     objective = loss + lam * _penalty(problem, B, l2_ratio=1.0)
-    return Formulation(cp.Problem(cp.Minimize(objective), _forbid(B, np.isinf(problem.weights))), B, lam, unit)
+    return Formulation(
+        cp.Problem(cp.Minimize(objective), _forbid(B, np.isinf(problem.weights))), B, lam, unit
+    )
 
 
 def norm_constrained(problem: Problem) -> Formulation:
@@ -88,11 +94,8 @@ def stable_dwglasso(problem: Problem, bound: float = 0.99) -> Formulation:
 
 def constrained_least_squares(problem: Problem, support: ArrayLike) -> Floats:
     """The poster's refit: least squares with every group outside ``support[target, source]`` at zero."""
-    support = np.asarray(support, dtype=bool)
-    if support.shape != problem.weights.shape:
-        raise ValueError(f"support must have shape {problem.weights.shape}, not {support.shape}.")
     B, loss, _ = _least_squares(problem)
-    return _minimiser(cp.Problem(cp.Minimize(loss), _forbid(B, ~support)), B)
+    return _minimiser(cp.Problem(cp.Minimize(loss), _forbid(B, ~problem.checked_support(support))), B)
 
 
 def _least_squares(problem: Problem) -> tuple[Any, Any, float]:

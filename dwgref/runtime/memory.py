@@ -20,18 +20,21 @@ def memory_needed(n_series: int, order: int) -> int:
     return 20 * columns**2 + 16 * columns * n_series + 32 * n_series**2
 
 
+def require_bytes(needed: int, what: str, advice: str) -> None:
+    """Raise a `ValueError` that gives the size of `what` and the `advice`, if it cannot fit."""
+    if needed > (usable := usable_memory()):
+        raise ValueError(
+            f"{what} need about {needed / 2**30:,.1f} GiB of memory, "
+            f"and this machine has {usable / 2**30:,.1f} GiB. {advice}"
+        )
+
+
 def require_memory(n_rows: int, n_series: int, order: int) -> None:
-    """Raise a `ValueError` that says what to change if the moments cannot fit."""
-    needed, usable = memory_needed(n_series, order), usable_memory()
-    if needed <= usable:
-        return
+    """Refuse a problem whose moments cannot fit."""
     advice = "Use fewer series" + (" or a lower order." if order > 1 else ".")
     if n_series > 10 * n_rows:
         advice += (
             f" The table has {n_rows:,} rows and {n_series:,} columns, and rows must be time:"
             " if each row is a series, transpose it."
         )
-    raise ValueError(
-        f"{n_series:,} series at order {order} need about {needed / 2**30:,.1f} GiB of memory, "
-        f"and this machine has {usable / 2**30:,.1f} GiB. {advice}"
-    )
+    require_bytes(memory_needed(n_series, order), f"{n_series:,} series at order {order}", advice)

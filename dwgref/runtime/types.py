@@ -4,6 +4,7 @@ import difflib
 import numbers
 import shlex
 from collections.abc import Hashable, Iterable
+from contextvars import ContextVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,8 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
+
+ON_COMMAND_LINE = ContextVar("on_command_line", default=False)
 
 
 class SolverError(RuntimeError):
@@ -63,14 +66,25 @@ def position_of(name: Hashable, known: Iterable[Hashable], kind: str = "series")
         return texts.index(str(name))
     folded = [text.casefold() for text in texts]
     nearest = difflib.get_close_matches(str(name).casefold(), folded, n=1, cutoff=0.5)
-    hint = f"Did you mean {known[folded.index(nearest[0])]!r}?" if nearest else f"There are {listing(known, 8)}."
+    hint = (
+        f"Did you mean {known[folded.index(nearest[0])]!r}?" if nearest else f"There are {listing(known, 8)}."
+    )
     raise ValueError(f"There is no {kind} named {name!r}. {hint}")
 
 
+def printable(text: object) -> str:
+    """Text from a file, made safe for a terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in str(text))
+
+
 def option(name: str, value: object) -> str:
-    """An option spelled for Python and for the command line, to end an error message with."""
-    words = value if isinstance(value, list) else [value]
-    flag = f"--{name.replace('_', '-')}"
+    """An option as the user would type it, in Python or on the command line, for an error message."""
+    if not ON_COMMAND_LINE.get():
+        return f"{name}={value!r}"
+    flag = name.replace("_", "-")
     if isinstance(value, bool):
-        return f"{name}={value} (command line: {flag if value else '--no-' + flag[2:]})"
-    return f"{name}={value!r} (command line: {flag} {shlex.join(str(word) for word in words)})"
+        return f"--{flag}" if value else f"--no-{flag}"
+    words = [str(word) for word in (value if isinstance(value, list) else [value])]
+    if any(word.startswith("-") for word in words):
+        return " ".join(f"--{flag}={shlex.quote(word)}" for word in words)
+    return f"--{flag} {shlex.join(words)}"

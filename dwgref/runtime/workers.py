@@ -78,7 +78,9 @@ class Workers(Generic[Shared]):
             pool.shutdown(cancel_futures=True)
 
 
-def _run(task: Callable[..., Result], block: Ints, stop: StopFlag, rows: list[NDArray[Any]], shared: object) -> Result:
+def _run(
+    task: Callable[..., Result], block: Ints, stop: StopFlag, rows: list[NDArray[Any]], shared: object
+) -> Result:
     return task(shared, block, stop, *rows)
 
 

@@ -38,7 +38,12 @@ class Rules(NamedTuple):
 
 @allocator
 def _new_factor(n: int, most: int, p: int) -> Factor:
-    return Factor(np.zeros(n, np.int64), np.zeros(most * p, np.int64), np.empty((most * p, most * p)), np.zeros(most * p))
+    return Factor(
+        np.zeros(n, np.int64),
+        np.zeros(most * p, np.int64),
+        np.empty((most * p, most * p)),
+        np.zeros(most * p),
+    )
 
 
 @helper
@@ -199,7 +204,12 @@ def stepwise(
     After `moves` steps nothing more is added, and with no moves at all the support is only scored.
     """
     n, p = len(power), len(gram) // len(power)
-    own, sums, gains, block = np.zeros((p, n * p)), np.zeros((p + 1, n * p)), np.zeros((n, p)), np.zeros((p, p))
+    own, sums, gains, block = (
+        np.zeros((p, n * p)),
+        np.zeros((p + 1, n * p)),
+        np.zeros((n, p)),
+        np.zeros((p, p)),
+    )
     for j in range(n * p if len(targets) else 0):
         for distance in range(p - j % p):
             own[distance, j] = gram[j, j + distance] * (1 + _RIDGE * (distance == 0))

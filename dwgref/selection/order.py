@@ -40,7 +40,10 @@ def select_order(setting: Setting, rule: Callable[[Search], Choice], largest: in
             break
         choice = rule(Search(setting, rows, order))
         gains = np.zeros(n) if choice.edge_gains is None else choice.edge_gains
-        if choice.criterion < min(criteria.values(), default=np.inf) or (gains > 2 * gains_so_far + chance).any():
+        if (
+            choice.criterion < min(criteria.values(), default=np.inf)
+            or (gains > 2 * gains_so_far + chance).any()
+        ):
             best = order
         criteria[order], gains_so_far = choice.criterion, np.maximum(gains_so_far, gains)
     return best, pd.Series(criteria, name=choice.selection.rule).rename_axis("order")

@@ -26,7 +26,9 @@ def extended_bic(search: Search) -> Choice:
         raise SolverError(f"No solution could be certified to a gap of {search.setting.tol:g}; raise tol.")
     at_end = "smallest" if (table.point == len(_GRID) - 1).any() else None
     selection = Selection("ebic", table[["lam", "edges", "ebic"]], float(table.gap.max()), at_grid_end=at_end)
-    return Choice(support, selection, float(table.ebic.sum()), (table.ebic_without_edges - table.ebic).to_numpy())
+    return Choice(
+        support, selection, float(table.ebic.sum()), (table.ebic_without_edges - table.ebic).to_numpy()
+    )
 
 
 def _best_points(shared: Shared, targets: Ints, stop: StopFlag) -> tuple[Bools, Floats]:
@@ -38,7 +40,9 @@ def _best_points(shared: Shared, targets: Ints, stop: StopFlag) -> tuple[Bools, 
     pool = np.isfinite(weights[targets]).sum(axis=1)[:, None] - n_free
     todo, limit = np.arange(len(targets)), 2 * _PATIENCE
     while True:
-        found = candidates(shared, targets[todo], stop, lams=lams[todo], limit=min(limit, shared.rules.most_sources))
+        found = candidates(
+            shared, targets[todo], stop, lams=lams[todo], limit=min(limit, shared.rules.most_sources)
+        )
         sizes = np.maximum(found.traces.counts, n_free[todo])
         edges = sizes - n_free[todo]
         graphs = -np.log1p(pool[todo]) - special.betaln(pool[todo] - edges + 1, edges + 1)
@@ -46,7 +50,9 @@ def _best_points(shared: Shared, targets: Ints, stop: StopFlag) -> tuple[Bools, 
         best = (ebic <= ebic.min(axis=1, keepdims=True) + 1e-6).argmax(axis=1)
         at = np.arange(len(todo)), best
         support[todo] = found.support(best, weights)
-        rows[todo] = np.column_stack([lams[todo][at], edges[at], ebic[at], ebic[:, 0], found.traces.relative_gaps[at], best])
+        rows[todo] = np.column_stack(
+            [lams[todo][at], edges[at], ebic[at], ebic[:, 0], found.traces.relative_gaps[at], best]
+        )
         cut_short = found.traces.counts[:, -1] < 0
         todo = todo[cut_short & (2 * sizes[at] + _PATIENCE > sizes.max(axis=1))]
         if not len(todo) or limit >= shared.rules.most_sources or stop[0]:

@@ -21,12 +21,16 @@ def edge_mask(edges: Edges | None, names: pd.Index, what: str) -> Bools:
             raise ValueError(f"{what} must be a list of (source, target) pairs, but it holds {pair!r}.")
         source, target = (names.get_loc(name) if name in names else position_of(name, names) for name in pair)
         if source == target:
-            raise ValueError(f"{what} holds {tuple(pair)!r}, but a series' own lags are always fitted and are no edge.")
+            raise ValueError(
+                f"{what} holds {tuple(pair)!r}, but a series' own lags are always fitted and are no edge."
+            )
         mask[target, source] = True
     return mask
 
 
-def prior_weights(required: Bools, forbidden: Bools, active: Bools, ties: Collinearity, names: pd.Index) -> Floats:
+def prior_weights(
+    required: Bools, forbidden: Bools, active: Bools, ties: Collinearity, names: pd.Index
+) -> Floats:
     """0 for own lags and required edges, infinity for what cannot be an edge, and 1 elsewhere.
 
     Of a set of duplicates, each target may use only one, which `share_among_twins` then undoes.
@@ -36,7 +40,9 @@ def prior_weights(required: Bools, forbidden: Bools, active: Bools, ties: Collin
         if forbidden[target, source]:
             raise ValueError(f"The edge {edge} is both required and forbidden.")
         if idle := [names[k] for k in (source, target) if not active[k]]:
-            raise ValueError(f"The edge {edge} is required, but {listing(idle)} has no variation left to fit.")
+            raise ValueError(
+                f"The edge {edge} is required, but {listing(idle)} has no variation left to fit."
+            )
     weights = np.where(forbidden, np.inf, 1.0)
     weights[required] = 0
     np.fill_diagonal(weights, 0)

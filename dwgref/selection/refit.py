@@ -29,10 +29,7 @@ def refit(problem: Problem, support: ArrayLike) -> Floats:
     >>> round(refit(problem, [[True]]).item(), 12)
     0.8
     """
-    support = np.asarray(support, dtype=bool)
-    if support.shape != problem.weights.shape:
-        raise ValueError(f"support must have shape {problem.weights.shape}, not {support.shape}.")
-    return refit_filters(problem.moments, support).dense()
+    return refit_filters(problem.moments, problem.checked_support(support)).dense()
 
 
 def refit_filters(moments: Moments, support: Bools) -> Filters:
@@ -46,5 +43,7 @@ def refit_filters(moments: Moments, support: Bools) -> Filters:
             entries = firsts[batch, None] + np.arange(size)
             columns = (sources[entries, None] * p + np.arange(p)).reshape(len(batch), -1)
             inverse = pseudo_inverse(moments.gram[columns[:, :, None], columns[:, None]])
-            values[entries] = (inverse @ moments.cross[batch[:, None], columns][:, :, None]).reshape(-1, size, p)
+            values[entries] = (inverse @ moments.cross[batch[:, None], columns][:, :, None]).reshape(
+                -1, size, p
+            )
     return Filters(targets, sources, values, moments.n_series)

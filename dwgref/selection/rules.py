@@ -37,14 +37,21 @@ class Rule:
 
     @classmethod
     def named(
-        cls, select: str | None, fdr: float | None, threshold: float | None, lam: float | None, lams: ArrayLike | None
+        cls,
+        select: str | None,
+        fdr: float | None,
+        threshold: float | None,
+        lam: float | None,
+        lams: ArrayLike | None,
     ) -> "Rule":
         implied = "fixed" if lam is not None else "intensity" if threshold is not None else "stepwise"
         name = list(RULES)[position_of(select or implied, RULES, "rule")]
         for option, value in {"fdr": fdr, "threshold": threshold, "lam": lam, "lams": lams}.items():
             if value is not None and option not in RULES[name]:
                 owners = " or ".join(repr(rule) for rule, options in RULES.items() if option in options)
-                raise ValueError(f"{option} has no effect with select={name!r}; it belongs to select={owners}.")
+                raise ValueError(
+                    f"{option} has no effect with select={name!r}; it belongs to select={owners}."
+                )
         if lams is not None and (np.ndim(lams) != 1 or not np.size(lams)):
             raise ValueError("lams must be a non-empty list of numbers.")
         return cls(
@@ -52,7 +59,9 @@ class Rule:
             number_in("fdr", 0.05 if fdr is None else fdr, 0, 1, closed=False),
             number_in("threshold", 0.5 if threshold is None else threshold, 1e-9, 1),
             number_in("lam", lam, 0) if name == "fixed" else 0.0,
-            None if lams is None else np.array([number_in("Each of lams", value, 0) for value in np.asarray(lams)]),
+            None
+            if lams is None
+            else np.array([number_in("Each of lams", value, 0) for value in np.asarray(lams)]),
         )
 
     def choose(self, search: Search) -> Choice:
@@ -70,7 +79,9 @@ class Rule:
         return single_lambda.fixed_lambda(search, self.lam)
 
 
-def apply_rule(rule: Rule, setting: Setting, order: int | None, max_order: int | None) -> tuple[Search, Choice]:
+def apply_rule(
+    rule: Rule, setting: Setting, order: int | None, max_order: int | None
+) -> tuple[Search, Choice]:
     """Settle the order, then choose the graph on all the rows that this order can use."""
     orders = None
     if order is None:

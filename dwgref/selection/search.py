@@ -52,7 +52,9 @@ class Search:
         self.moments, self.projection = setting.regression.moments(rows, order)
         self.rules = _rules(self.moments, len(rows) - self.projection.rank)
         design = make_design(self.moments, setting.weights, setting.l2_ratio) if solving else None
-        self.workers = Workers(Shared(self.moments, setting.weights, self.rules, setting.tol, design), setting.n_jobs)
+        self.workers = Workers(
+            Shared(self.moments, setting.weights, self.rules, setting.tol, design), setting.n_jobs
+        )
 
     @cached_property
     def lambda_max(self) -> float:
@@ -104,7 +106,9 @@ def candidates(shared: Shared, targets: Ints, stop: StopFlag, *, lams: Floats, l
     assert shared.design is not None
     moments, most = shared.moments, shared.rules.most_sources
     limits = np.full(len(targets), limit)
-    traces = trace(shared.design, targets, stop, lams=lams, tol=shared.tol, limits=limits, max_sweeps=_MAX_SWEEPS)
+    traces = trace(
+        shared.design, targets, stop, lams=lams, tol=shared.tol, limits=limits, max_sweeps=_MAX_SWEEPS
+    )
     certified = (traces.counts >= 0) & (traces.relative_gaps <= shared.tol)
     residuals = np.full(certified.shape, np.inf)
     # The first point holds only own lags and required edges, which stand however many they are.

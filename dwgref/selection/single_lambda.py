@@ -40,21 +40,33 @@ class _CommonPath:
         """The row of `table`, whose index counts points of the path, that has the lowest `criterion`."""
         point = int(table[criterion].idxmin())
         end = None if len(table) < 2 else {table.index[0]: "largest", table.index[-1]: "smallest"}.get(point)
-        selection = Selection(rule, table.reset_index(drop=True), float(self.gaps[point]), float(self.lams[point]), at_grid_end=end)
+        selection = Selection(
+            rule,
+            table.reset_index(drop=True),
+            float(self.gaps[point]),
+            float(self.lams[point]),
+            at_grid_end=end,
+        )
         return Choice(self.support(point), selection, float(table[criterion].min()))
 
 
 def _common_path(search: Search, lams: Floats, limit: int, refittable: bool = True) -> _CommonPath:
-    blocks = search.workers.map(partial(candidates, lams=lams, limit=limit), search.targets, label=f"Order {search.order}")
+    blocks = search.workers.map(
+        partial(candidates, lams=lams, limit=limit), search.targets, label=f"Order {search.order}"
+    )
     counts, residuals, gaps, certified = (
         np.vstack(part)
-        for part in zip(*[(b.traces.counts, b.residuals, b.traces.relative_gaps, b.certified) for b in blocks])
+        for part in zip(
+            *[(b.traces.counts, b.residuals, b.traces.relative_gaps, b.certified) for b in blocks]
+        )
     )
     usable = (np.isfinite(residuals) if refittable else certified).all(axis=0)
     if not certified[:, 0].all():
         raise SolverError(f"No solution could be certified to a gap of {search.setting.tol:g}; raise tol.")
     if not usable[0]:
-        raise ValueError(f"At lambda {lams[0]:g} the graph is already too dense to refit on {len(search.rows)} rows.")
+        raise ValueError(
+            f"At lambda {lams[0]:g} the graph is already too dense to refit on {len(search.rows)} rows."
+        )
     end = int(np.argmin(np.r_[usable, False]))
     sizes = np.maximum(counts, (search.setting.weights == 0).sum(axis=1)[:, None]).astype(float)
     return _CommonPath(search, lams[:end], blocks, sizes[:, :end], residuals[:, :end], gaps.max(axis=0)[:end])
@@ -89,9 +101,13 @@ def information_criterion(search: Search, rule: str, lams: Floats | None) -> Cho
 def fixed_lambda(search: Search, lam: float) -> Choice:
     """The support of the DWGLASSO solution at `lam`."""
     approach = search.lambda_max * _GRID[::4]
-    path = _common_path(search, np.r_[approach[approach > lam], lam], _most_refittable(search), refittable=False)
+    path = _common_path(
+        search, np.r_[approach[approach > lam], lam], _most_refittable(search), refittable=False
+    )
     if path.lams[-1] != lam or path.sizes[:, -1].max() > _most_refittable(search):
-        raise ValueError(f"lam={lam:g} gives a graph too dense to refit on {len(search.rows)} rows. Raise it.")
+        raise ValueError(
+            f"lam={lam:g} gives a graph too dense to refit on {len(search.rows)} rows. Raise it."
+        )
     selection = Selection("fixed", path.table().tail(1).reset_index(drop=True), float(path.gaps[-1]), lam)
     return Choice(path.support(len(path.lams) - 1), selection)
 
@@ -104,17 +120,27 @@ def edge_intensity(search: Search, threshold: float, lams: Floats | None) -> Cho
     """The thesis's 3.41 and 3.42: keep an edge that is present at `threshold` or more of the lambdas."""
     grid = _grid(search, lams)
     own_grid = lams is None  # it ends before the fits interpolate; a given grid is followed to its end
-    path = _common_path(search, grid, search.rules.most_sources if own_grid else len(search.targets), own_grid)
+    path = _common_path(
+        search, grid, search.rules.most_sources if own_grid else len(search.targets), own_grid
+    )
     if len(path.lams) < len(grid) and not own_grid:
-        raise SolverError(f"The solution at lambda {grid[len(path.lams)]:g} could not be certified; raise tol.")
+        raise SolverError(
+            f"The solution at lambda {grid[len(path.lams)]:g} could not be certified; raise tol."
+        )
     intensity = np.zeros(search.setting.weights.shape)
     for point in range(len(path.lams)):
         intensity += path.support(point)
     intensity /= len(path.lams)
     support = intensity >= threshold
     if support.sum(axis=1).max() > _most_refittable(search):
-        raise ValueError(f"threshold={threshold:g} gives a graph too dense to refit on {len(search.rows)} rows. Raise it.")
-    return Choice(support, Selection("intensity", path.table(), float(path.gaps.max()), threshold=threshold), scores=intensity)
+        raise ValueError(
+            f"threshold={threshold:g} gives a graph too dense to refit on {len(search.rows)} rows. Raise it."
+        )
+    return Choice(
+        support,
+        Selection("intensity", path.table(), float(path.gaps.max()), threshold=threshold),
+        scores=intensity,
+    )
 
 
 def cross_validation(search: Search, lams: Floats | None) -> Choice:
@@ -128,7 +154,9 @@ def cross_validation(search: Search, lams: Floats | None) -> Choice:
     for fold, (first, last) in enumerate(pairwise(cuts)):
         training = Search(search.setting, search.rows[:first], search.order)
         trained = _common_path(training, path.lams, len(search.targets), refittable=False)
-        test, _ = search.setting.regression.moments(search.rows[first:last], search.order, training.projection)
+        test, _ = search.setting.regression.moments(
+            search.rows[first:last], search.order, training.projection
+        )
         for point in range(len(trained.lams)):
             errors[fold, point] = _prediction_error(trained, point, test)
     table = path.table()
@@ -142,5 +170,7 @@ def _prediction_error(path: _CommonPath, point: int, test: Moments) -> float:
     n, p = test.n_series, test.order
     filters = filters_at([block.traces for block in path.blocks], point, n)
     columns = (filters.sources[:, None] * p + np.arange(p)).ravel()
-    coefs = sparse.csr_array((filters.values.ravel(), (np.repeat(filters.targets, p), columns)), shape=(n, n * p))
+    coefs = sparse.csr_array(
+        (filters.values.ravel(), (np.repeat(filters.targets, p), columns)), shape=(n, n * p)
+    )
     return float(test.power.sum() + coefs.multiply(coefs @ test.gram - 2 * test.cross).sum()) / n

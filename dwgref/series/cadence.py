@@ -36,9 +36,13 @@ class Cadence:
         if isinstance(longest, pd.DatetimeIndex) and len(longest) > 1:
             cadence = _calendar_unit(longest.tz_localize(None))
         steps = [np.diff(cadence.positions(index)) for index in indexes if len(index) > 1]
-        sizes = [_usual_step(part) for part in steps if len(part) > 8] or [_usual_step(np.concatenate([[], *steps]))]
+        sizes = [_usual_step(part) for part in steps if len(part) > 8] or [
+            _usual_step(np.concatenate([[], *steps]))
+        ]
         if max(sizes) > (1 + _JITTER) * min(sizes):
-            raise ValueError(f"The trials are sampled at different rates: steps of {min(sizes):g} and {max(sizes):g}.")
+            raise ValueError(
+                f"The trials are sampled at different rates: steps of {min(sizes):g} and {max(sizes):g}."
+            )
         return cls(cadence.unit, float(np.median(sizes)), cadence.weekmask, cadence.month_day)
 
     def positions(self, index: pd.Index) -> Floats:
@@ -49,7 +53,9 @@ class Cadence:
         if self.unit == "seconds":
             return np.asarray((stamps - stamps[0]) / pd.Timedelta(seconds=1), dtype=float)
         if self.unit == "months":
-            return np.asarray(12 * (stamps.year - stamps[0].year) + stamps.month - stamps[0].month, dtype=float)
+            return np.asarray(
+                12 * (stamps.year - stamps[0].year) + stamps.month - stamps[0].month, dtype=float
+            )
         days = stamps.tz_localize(None).to_numpy().astype("datetime64[D]")
         return np.busday_count(days[0], days, self.weekmask).astype(float)
 
@@ -67,7 +73,9 @@ class Cadence:
                 f"{uneven.mean():.0%} of the steps are off the grid. Resample the data, or take the rows as "
                 f"evenly spaced with {option('time', False)}."
             )
-        return np.r_[0, np.cumsum(np.where(uneven, np.clip(whole, 2, 2**40), np.minimum(whole, 2**40)))].astype(np.int64)
+        return np.r_[
+            0, np.cumsum(np.where(uneven, np.clip(whole, 2, 2**40), np.minimum(whole, 2**40)))
+        ].astype(np.int64)
 
     def days(self, index: pd.Index, local: bool) -> Floats:
         """Days since 1970 by the wall clock or in UTC, with all months equally long in monthly data."""
@@ -83,7 +91,10 @@ class Cadence:
     @property
     def step_in_days(self) -> float:
         """NaN where time is only a number."""
-        return self.size * {"number": np.nan, "seconds": 1 / 86400, "days": 1, "months": DAYS_PER_YEAR / 12}[self.unit]
+        return (
+            self.size
+            * {"number": np.nan, "seconds": 1 / 86400, "days": 1, "months": DAYS_PER_YEAR / 12}[self.unit]
+        )
 
     def after(self, index: pd.Index, steps: int) -> pd.Index:
         """The `steps` stamps that follow the last of `index`."""
@@ -114,7 +125,9 @@ def _stamps(index: pd.Index) -> Any:
 def _usual_step(steps: Floats) -> float:
     """The typical short step; the median alone would be misled by many gaps."""
     steps = steps[steps > 0]
-    return float(np.median(steps[steps < 1.5 * np.quantile(steps, 0.2, method="lower")])) if len(steps) else 1.0
+    return (
+        float(np.median(steps[steps < 1.5 * np.quantile(steps, 0.2, method="lower")])) if len(steps) else 1.0
+    )
 
 
 def _calendar_unit(stamps: pd.DatetimeIndex) -> Cadence:

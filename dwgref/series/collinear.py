@@ -1,10 +1,11 @@
 """Series that carry no information of their own, because others determine them exactly."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 import numpy as np
 
-from dwgref.runtime.types import Floats, Ints
+from dwgref.runtime.types import Floats, Ints, listing
 from dwgref.series.regression import Regression
 from dwgref.series.windows import row_blocks
 
@@ -34,10 +35,14 @@ def find_collinearity(regression: Regression) -> Collinearity:
     blocks = list(row_blocks(rows, n))
     # Twins have equal projections on any direction, so only neighbours in that order need comparing.
     rng = np.random.default_rng(0)
-    projection = sum(rng.standard_normal(len(block)) @ regression.read(block) for block in blocks) / np.sqrt(len(rows))
+    projection = sum(rng.standard_normal(len(block)) @ regression.read(block) for block in blocks) / np.sqrt(
+        len(rows)
+    )
     ranked = np.array([j for j in np.argsort(np.abs(projection)) if regression.active[j]], dtype=int)
     twin_of, sign = np.arange(n), np.ones(n)
-    for run in np.split(ranked, np.flatnonzero(np.diff(np.abs(projection[ranked])) > 10 * np.sqrt(_EXACT)) + 1):
+    for run in np.split(
+        ranked, np.flatnonzero(np.diff(np.abs(projection[ranked])) > 10 * np.sqrt(_EXACT)) + 1
+    ):
         if len(run) > 1:
             run = np.sort(run)
             correlation = _correlation(regression, blocks, run)
@@ -51,6 +56,23 @@ def find_collinearity(regression: Regression) -> Collinearity:
             group[np.isin(group, group[distinct[members]])] = group[distinct[members]].min()
     tied = np.flatnonzero(np.bincount(group) > 1)
     return Collinearity(twin_of, sign, [np.flatnonzero(group == label) for label in tied])
+
+
+def notes_on_series(regression: Regression, groups: list[list[Hashable]]) -> list[str]:
+    """What the user should know of constant series and of the tied `groups`."""
+    panel, notes = regression.panel, []
+    if panel.constant.any():
+        notes.append(f"Constant, and so without edges: {listing(panel.names[panel.constant])}.")
+    if (explained := ~regression.active & ~panel.constant).any():
+        notes.append(
+            f"Fully explained by the terms, and so without edges: {listing(panel.names[explained])}."
+        )
+    for group in groups[:10]:
+        notes.append(
+            f"Not identifiable: {listing(group)} are exact multiples or combinations of each other, "
+            "so the data cannot say which of them an edge belongs to."
+        )
+    return notes + [f"{len(groups) - 10} more such groups are in not_identifiable."] * (len(groups) > 10)
 
 
 def _correlation(regression: Regression, blocks: list[Ints], series: Ints) -> Floats:
@@ -67,4 +89,6 @@ def _combinations(correlation: Floats) -> list[Ints]:
 
     factor, pivots, rank, _ = linalg.lapack.dpstrf(correlation, tol=_EXACT)
     shares = linalg.solve_triangular(factor[:rank, :rank], factor[:rank, rank:])
-    return [np.r_[pivots[:rank][np.abs(column) > 1e-5], pivots[rank + k]] - 1 for k, column in enumerate(shares.T)]
+    return [
+        np.r_[pivots[:rank][np.abs(column) > 1e-5], pivots[rank + k]] - 1 for k, column in enumerate(shares.T)
+    ]

@@ -37,12 +37,16 @@ def _stated(panel: Panel, item: str | float) -> list[Term]:
     n_trials = len(panel.times)
     if not isinstance(item, str):
         period = number_in("A cycle's period in steps", item, 2)
-        return [Term("line", period, k, n_trials) for k in range(1, min(int(period / 2), _HARMONICS["line"]) + 1)]
+        return [
+            Term("line", period, k, n_trials) for k in range(1, min(int(period / 2), _HARMONICS["line"]) + 1)
+        ]
     name = TERM_NAMES[position_of(item, TERM_NAMES, "term")]
     span = float(max(1, panel.clock.max()))
     if name in CYCLE_DAYS:
         if not (harmonics := _harmonics(panel, name)):
-            raise ValueError(f"A {name} cycle needs dated rows that come at least twice a cycle; or give its period in steps.")
+            raise ValueError(
+                f"A {name} cycle needs dated rows that come at least twice a cycle; or give its period in steps."
+            )
         return harmonics
     return {
         "trend": [Term("trend", span)],
@@ -54,7 +58,9 @@ def _stated(panel: Panel, item: str | float) -> list[Term]:
 def _harmonics(panel: Panel, name: str) -> list[Term]:
     """A calendar cycle's harmonics that the sampling can resolve."""
     steps = np.nan_to_num(CYCLE_DAYS[name] / panel.cadence.step_in_days)
-    return [Term("cycle", CYCLE_DAYS[name], k) for k in range(1, min(int(steps / 2 + 1e-6), _HARMONICS[name]) + 1)]
+    return [
+        Term("cycle", CYCLE_DAYS[name], k) for k in range(1, min(int(steps / 2 + 1e-6), _HARMONICS[name]) + 1)
+    ]
 
 
 def _calendar_candidates(regression: Regression) -> list[Term]:
@@ -65,7 +71,9 @@ def _calendar_candidates(regression: Regression) -> list[Term]:
         # With less than most of one cycle in view, it cannot be told from a trend.
         for term in _harmonics(panel, name) if np.ptp(timeline.days) > 0.7 * days else []:
             if not (name == "weekly" and term.degree % 7 == 0):  # that one is daily
-                candidates += [term] + [Term("cycle", days, term.degree, local=True)] * bool(shifts and days < 8)
+                candidates += [term] + [Term("cycle", days, term.degree, local=True)] * bool(
+                    shifts and days < 8
+                )
     return [term for term in candidates if term not in regression.terms]
 
 
@@ -86,7 +94,9 @@ class _OwnPast:
             exog = (panel.exog[block] - regression.exog_centre) / regression.exog_scale
             columns = np.hstack([exog, term_columns(terms, regression.timeline, block)])
             window = regression.read(slice(block[0] - lags, block[-1] + 1)).T.copy()
-            lagged = np.stack([window[:, block - block[0] + k] for k in range(lags + 1)], axis=1)  # the target is last
+            lagged = np.stack(
+                [window[:, block - block[0] + k] for k in range(lags + 1)], axis=1
+            )  # the target is last
             self.gram += columns.T @ columns
             self.cross += (lagged.reshape(-1, len(block)) @ columns).reshape(self.cross.shape)
             self.own += lagged @ lagged.transpose(0, 2, 1)
@@ -97,10 +107,14 @@ class _OwnPast:
         values, vectors = np.linalg.eigh(self.gram[np.ix_(at, at)])
         kept = values > 1e-10 * values[-1]
         explained = self.cross[:, :, at] @ (vectors[:, kept] / np.sqrt(values[kept]))
-        left = self.own - explained @ explained.transpose(0, 2, 1) + 1e-10 * self.n_rows * np.eye(self.lags + 1)
+        left = (
+            self.own - explained @ explained.transpose(0, 2, 1) + 1e-10 * self.n_rows * np.eye(self.lags + 1)
+        )
         return -np.log(np.abs(np.linalg.inv(left)[:, -1, -1])), int(kept.sum())
 
-    def margin(self, term: Term, without: tuple[Floats, int], within: tuple[Floats, int], n_tests: int) -> float:
+    def margin(
+        self, term: Term, without: tuple[Floats, int], within: tuple[Floats, int], n_tests: int
+    ) -> float:
         """How far the series' likelihood ratios for `term` exceed what chance would give."""
         added, spare = within[1] - without[1], self.n_rows - self.lags - within[1]
         if added == 0 or spare < self.n_rows / 2:

@@ -33,10 +33,15 @@ def sharpest_lines(regression: Regression, level: float) -> tuple[list[float], I
             now, before = regression.read(block, series), regression.read(block - 1, series)
             # One lag flattens the steep spectrum of a persistent series.
             whitened = np.zeros((length, now.shape[1]))
-            whitened[panel.clock[block]] = now - before * (now * before).sum(axis=0) / ((before**2).sum(axis=0) + 1e-300)
+            whitened[panel.clock[block]] = now - before * (now * before).sum(axis=0) / (
+                (before**2).sum(axis=0) + 1e-300
+            )
             power = power + np.abs(fft.rfft(whitened, axis=0)) ** 2
         ratio = _over_background(np.asarray(power))[first:]
-        highest[first:], prominence[series] = np.maximum(highest[first:], ratio.max(axis=1)), ratio.max(axis=0)
+        highest[first:], prominence[series] = (
+            np.maximum(highest[first:], ratio.max(axis=1)),
+            ratio.max(axis=0),
+        )
 
     periods: list[float] = []
     chance = 1 + np.log(span * panel.n_series / level) / np.sqrt(len(trials))
@@ -65,7 +70,10 @@ def refine_lines(regression: Regression, lines: list[Term], carriers: Ints) -> l
     values = regression.read(rows, carriers)
 
     def moved(shifts: Floats) -> list[Term]:
-        return [replace(line, scale=float(1 / (1 / line.scale + shift / span))) for line, shift in zip(lines, shifts)]
+        return [
+            replace(line, scale=float(1 / (1 / line.scale + shift / span)))
+            for line, shift in zip(lines, shifts)
+        ]
 
     def residuals(shifts: Floats) -> Floats:
         columns = np.hstack([fixed, term_columns(moved(shifts), regression.timeline, rows)])

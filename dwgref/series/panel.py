@@ -102,7 +102,9 @@ class Panel:
 
     def _series_to_drop(self, order: int, needed: int) -> list[Hashable]:
         missing = np.isnan(self.values) & ~self.constant
-        worst = np.argsort(-missing.sum(axis=0), kind="stable")[: min(missing.any(axis=0).sum(), self.n_series - 1)]
+        worst = np.argsort(-missing.sum(axis=0), kind="stable")[
+            : min(missing.any(axis=0).sum(), self.n_series - 1)
+        ]
         holes = missing.sum(axis=1)
         for count, series in enumerate(worst, 1):
             holes -= missing[:, series]
@@ -187,7 +189,9 @@ def _with_exog(frames: list[pd.DataFrame], exog: Names | Any) -> tuple[list[pd.D
             if not (extra.index.is_unique and frame.index.isin(extra.index).all()):
                 raise ValueError("exog and data have different row labels; give them the same index.")
             extra = extra.loc[frame.index]
-        extra = extra.set_axis(frame.index).rename(columns=lambda name: name if isinstance(name, str) else f"exog {name}")
+        extra = extra.set_axis(frame.index).rename(
+            columns=lambda name: name if isinstance(name, str) else f"exog {name}"
+        )
         both = pd.concat([frame, extra], axis=1)
         both.attrs = frame.attrs
         joined.append(both)

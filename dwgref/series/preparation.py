@@ -12,7 +12,9 @@ Transform = str | Sequence[str]
 TRANSFORMS = {"log": ["log"], "diff": ["diff"], "logdiff": ["log", "diff"]}
 
 
-def fill_forward(trials: list[pd.DataFrame], cadence: Cadence, longest: int, notes: list[str]) -> list[pd.DataFrame]:
+def fill_forward(
+    trials: list[pd.DataFrame], cadence: Cadence, longest: int, notes: list[str]
+) -> list[pd.DataFrame]:
     """Repeat the last value across each gap of at most `longest` steps; longer gaps stay whole."""
     longest, filled, count = whole_number("fill", longest, least=0), [], 0
     for trial in trials:
@@ -27,7 +29,9 @@ def fill_forward(trials: list[pd.DataFrame], cadence: Cadence, longest: int, not
         short = trial.isna() & (following - seen.ffill() <= longest + 1)
         filled.append(trial.mask(short, trial.ffill()))
         count += int(short.to_numpy().sum())
-    notes.append(f"Filled {counted(count, 'missing value')} forward, in gaps of at most {counted(longest, 'step')}.")
+    notes.append(
+        f"Filled {counted(count, 'missing value')} forward, in gaps of at most {counted(longest, 'step')}."
+    )
     return filled
 
 
@@ -47,7 +51,11 @@ def transformed(
     trials, lost = [trial.copy() for trial in trials], 0
     for names, plan in plans:
         words = [plan] if isinstance(plan, str) else list(plan)
-        steps = [step for word in words for step in list(TRANSFORMS.values())[position_of(word, TRANSFORMS, "transform")]]
+        steps = [
+            step
+            for word in words
+            for step in list(TRANSFORMS.values())[position_of(word, TRANSFORMS, "transform")]
+        ]
         for trial, clock in zip(trials, clocks):
             for step in steps:
                 trial[names] = _log(trial[names]) if step == "log" else _difference(trial[names], clock)

@@ -44,7 +44,9 @@ class Regression:
         low, high = panel.extremes
         span = np.where(panel.constant, 1.0, high / 2 - low / 2)
         if (extreme := (span > _WIDEST_RANGE) | (span < 1 / _WIDEST_RANGE)).any():
-            raise ValueError(f"Series {listing(panel.names[extreme])} varies by more than 1e100 or less than 1e-100. Rescale it.")
+            raise ValueError(
+                f"Series {listing(panel.names[extreme])} varies by more than 1e100 or less than 1e-100. Rescale it."
+            )
         self.centre: Floats = np.nan_to_num(low / 2 + high / 2)
         self.levels: Floats = np.zeros((sum(term.width for term in terms), panel.n_series))
         self._gain: Floats = np.where(panel.constant, 0, 1 / span)

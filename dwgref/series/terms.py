@@ -27,7 +27,9 @@ class Timeline:
         if cadence.unit == "number":
             unknown = np.broadcast_to(np.nan, clock.shape)
             return cls(clock, trial, unknown, unknown)
-        utc, local = (np.concatenate([cadence.days(index, local) for index in times]) for local in (False, True))
+        utc, local = (
+            np.concatenate([cadence.days(index, local) for index in times]) for local in (False, True)
+        )
         return cls(clock, trial, utc, local)
 
 
@@ -65,7 +67,11 @@ class Term:
             return (trial == np.arange(1, self.n_trials)).astype(float)
         if self.kind == "trend":
             return (2 * clock / self.scale - 1) ** self.degree
-        time = clock if self.kind == "line" else (timeline.local_days if self.local else timeline.days)[rows, None]
+        time = (
+            clock
+            if self.kind == "line"
+            else (timeline.local_days if self.local else timeline.days)[rows, None]
+        )
         angle = 2 * np.pi * (time * self.degree / self.scale % 1)
         waves = np.hstack([np.cos(angle), np.sin(angle)])
         if self.kind == "cycle" or self.n_trials == 1:

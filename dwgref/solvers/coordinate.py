@@ -175,7 +175,9 @@ def coordinate_path(
         start = np.einsum("tjl,jla->tja", groups, inverse).reshape(problem.n_series, -1)
         start = np.ascontiguousarray(start / design.target_scale[:, None])
     task = partial(trace, lams=np.sort(lams)[::-1], tol=tol, max_sweeps=max_iter)
-    traces = Workers(design, n_jobs).map(task, np.arange(problem.n_series), *([] if start is None else [start]))
+    traces = Workers(design, n_jobs).map(
+        task, np.arange(problem.n_series), *([] if start is None else [start])
+    )
     return Path(problem, lams, tol, traces)
 
 

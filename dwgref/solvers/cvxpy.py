@@ -27,4 +27,6 @@ def cvxpy(problem: Problem, lam: float, *, tol: float = 1e-8) -> Solution:
         if certificate.gap <= tol:
             break
     gap, iterations = certificate.gap, int(formulation.program.solver_stats.num_iters)
-    return Solution("cvxpy", lam, certificate.objective, gap, gap <= tol, iterations, Filters.from_dense(coefs))
+    return Solution(
+        "cvxpy", lam, certificate.objective, gap, gap <= tol, iterations, Filters.from_dense(coefs)
+    )

@@ -440,7 +440,9 @@ def _screen(w: Work, s: Screen, size: int, p: int, gram: Singles) -> float:
 
 
 @helper
-def _find_entrants(s: Screen, members: Ints, size: int, p: int, level: float, ahead: float, doubt: float) -> int:
+def _find_entrants(
+    s: Screen, members: Ints, size: int, p: int, level: float, ahead: float, doubt: float
+) -> int:
     """List after the members the sources whose correlations, carried `ahead`, pass their thresholds."""
     cost, excess, n, t = s.cost, s.excess, len(s.cost), np.float32(ahead)
     for j in range(n):
@@ -500,7 +502,13 @@ def _admit(w: Work, s: Screen, size: int, grown: int, p: int, gram: Floats, cros
 @helper
 def _price(w: Work, size: int, d: Design, target: int, lam: float) -> None:
     """Set the slots' penalties, in the design's units."""
-    weights, scales, members, thresholds, ridges = d.weights[target], d.source_scale, w.members, w.threshold, w.ridge
+    weights, scales, members, thresholds, ridges = (
+        d.weights[target],
+        d.source_scale,
+        w.members,
+        w.threshold,
+        w.ridge,
+    )
     on_norm, on_square = lam * (1 - d.l2_ratio) / d.target_scale[target], 2 * lam * d.l2_ratio
     for slot in range(size):
         inverse = 1 / scales[members[slot]]
@@ -535,7 +543,9 @@ def _solve_point(
         # Sweep for about as long as a Newton step would take.
         columns = p * _count_active(w, size, p)
         budget = 12 + columns * columns // (size * p + 150) // 2 + columns // 4
-        used, settled = _descend(w, size, p, tol, min(budget if settled else budget // 4, max_sweeps - sweeps))
+        used, settled = _descend(
+            w, size, p, tol, min(budget if settled else budget // 4, max_sweeps - sweeps)
+        )
         sweeps += used
         _refresh(w, size, p)
         if not settled and sweeps < max_sweeps:

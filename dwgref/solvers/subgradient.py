@@ -44,10 +44,13 @@ def subgradient(
         k += 1
         smooth = loss_gradient(problem, coefs) + 2 * ridge * coefs
         # At a zero group the penalty's subgradient is free to cancel as much of the gradient as it can.
-        previous, direction = direction, np.where(
-            group_norms(coefs) > 0,
-            smooth + finite_threshold * norm_subgradient(coefs),
-            prox_penalty(smooth, threshold),
+        previous, direction = (
+            direction,
+            np.where(
+                group_norms(coefs) > 0,
+                smooth + finite_threshold * norm_subgradient(coefs),
+                prox_penalty(smooth, threshold),
+            ),
         )
         reversals += bool(np.vdot(direction, previous) < 0)
         coefs = coefs - min(1, _FREE_REVERSALS / reversals) / curvature * direction
@@ -60,4 +63,6 @@ def subgradient(
 
     record = History.from_rows(rows) if history else None
     gap = certificate.gap
-    return Solution("subgradient", lam, certificate.objective, gap, gap <= tol, k, Filters.from_dense(best), record)
+    return Solution(
+        "subgradient", lam, certificate.objective, gap, gap <= tol, k, Filters.from_dense(best), record
+    )

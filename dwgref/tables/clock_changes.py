@@ -6,7 +6,14 @@ import pandas as pd
 from dwgref.runtime.types import listing, option
 
 # One zone for each widely used rule of daylight saving.
-_ZONES = ("Europe/Berlin", "Europe/London", "Europe/Athens", "America/New_York", "Australia/Sydney", "Pacific/Auckland")
+_ZONES = (
+    "Europe/Berlin",
+    "Europe/London",
+    "Europe/Athens",
+    "America/New_York",
+    "Australia/Sydney",
+    "Pacific/Auckland",
+)
 
 
 def in_time_order(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:

@@ -11,7 +11,9 @@ from pandas.tseries.api import guess_datetime_format
 from dwgref.runtime.types import option
 
 _NUMERIC_DATE = re.compile(r"^(\d{1,2})[-/. ](\d{1,2})[-/. ](\d{4}|\d{2})(?!\d)[ ,T]*")
-_TIME_OF_DAY = re.compile(r"(?i)^(\d{1,2})(?:[:h]|(?=\d\d\s*(?:UTC|Z)))(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*(AM|PM)?\s*(?:UTC|Z)?$")
+_TIME_OF_DAY = re.compile(
+    r"(?i)^(\d{1,2})(?:[:h]|(?=\d\d\s*(?:UTC|Z)))(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*(AM|PM)?\s*(?:UTC|Z)?$"
+)
 _QUARTER = re.compile(r"(?i)^(?:(\d{4})[-:/ ]?Q([1-4])|Q([1-4])[-/ ]?(\d{4}))$")
 _RESPELLED = [
     (re.compile(r"(?i)^(\d{4})[-: ]?M(\d{1,2})$"), r"\1-\2-01"),

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from dwgref.runtime.types import listing, option, position_of
-from dwgref.tables.frames import frames_of
+from dwgref.tables.frames import Names, frames_of
 from dwgref.tables.layout import Grid, grid_to_frame, split_lines
 from dwgref.tables.tidy import TableOptions, tidy
 
@@ -31,6 +31,7 @@ def read_table(
     encoding: str | None = None,
     sheet: str | None = None,
     missing: Collection[float | str] = (),
+    keep: Names | None = None,
     **options: Unpack[TableOptions],
 ) -> pd.DataFrame | list[pd.DataFrame]:
     """Read time series from delimited text, Excel, Parquet or NumPy files; ``"-"`` is standard input.
@@ -50,6 +51,8 @@ def read_table(
         For when the guess is wrong or refused. UTF-8, UTF-16 and Latin-1 need no `encoding`.
     missing
         More values that mean "missing", such as -9999.
+    keep
+        Columns to keep whatever they look like, such as an hour of the day meant for `exog`.
     **options
         `columns`, `exclude`, `time`, `trial` and `dayfirst`, as for :func:`dwgref.fit`.
 
@@ -75,11 +78,16 @@ def read_table(
                 grid, used = _grid(content, sheet, delimiter, encoding)
                 frame, notes = grid_to_frame(grid, header, set(skip_rows), decimal, used)
                 frames = [frame]
-            found = [t for frame in frames for t in tidy(_blank_out(frame, missing), by_line=by_line, **options)]
+            found = [
+                t
+                for frame in frames
+                for t in tidy(_blank_out(frame, missing), by_line=by_line, keep=keep, **options)
+            ]
         except ValueError as error:
             raise ValueError(f"{name}: {error}") from None
         for trial in found:
             trial.attrs["notes"] = [*notes, *trial.attrs["notes"]]
+            trial.attrs["series"] = list(trial.columns)
             if len(sources) > 1:
                 trial.attrs["trial"] = f"{Path(name).name} {trial.attrs.get('trial', '')}".strip()
         trials += found
@@ -93,7 +101,9 @@ def _stored_frames(content: bytes) -> list[pd.DataFrame] | None:
             return [pd.read_parquet(io.BytesIO(content))]
         if content.startswith(b"\x93NUMPY"):
             return frames_of(np.load(io.BytesIO(content), allow_pickle=False))
-        if content.startswith(b"PK\x03\x04") and zipfile.ZipFile(io.BytesIO(content)).namelist()[0].endswith(".npy"):
+        if content.startswith(b"PK\x03\x04") and zipfile.ZipFile(io.BytesIO(content)).namelist()[0].endswith(
+            ".npy"
+        ):
             return frames_of(list(np.load(io.BytesIO(content), allow_pickle=False).values()))
     except (OSError, EOFError, IndexError, zipfile.BadZipFile) as error:
         raise ValueError(f"The file is damaged or cut short ({error}).") from None
@@ -119,7 +129,9 @@ def _grid(content: bytes, sheet: str | None, delimiter: str | None, encoding: st
 
 def _sheet_grid(content: bytes, sheet: str | None) -> Grid:
     try:
-        sheets = pd.read_excel(io.BytesIO(content), sheet_name=None, header=None, dtype=object, na_filter=False)
+        sheets = pd.read_excel(
+            io.BytesIO(content), sheet_name=None, header=None, dtype=object, na_filter=False
+        )
     except Exception as error:  # each of pandas' engines has errors of its own
         raise ValueError(f"It cannot be read as an Excel workbook ({error}).") from None
     names = [name for name, table in sheets.items() if table.size] or list(sheets)

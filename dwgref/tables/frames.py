@@ -69,7 +69,9 @@ class Draft:
     @classmethod
     def open(cls, frame: pd.DataFrame, by_line: bool, n_chosen: int) -> "Draft":
         if not frame.size:
-            raise ValueError(f"The table is empty: it has {frame.shape[0]} rows and {frame.shape[1]} columns.")
+            raise ValueError(
+                f"The table is empty: it has {frame.shape[0]} rows and {frame.shape[1]} columns."
+            )
         require_memory(len(frame), n_chosen or frame.shape[1], order=1)
         index, draft = frame.index, cls(frame.copy(deep=False), frame.index, by_line)
         draft.frame.index, draft.frame.attrs = pd.RangeIndex(len(frame)), {}
@@ -93,12 +95,16 @@ class Draft:
     def stray(self, position: int, what: str, otherwise: str = "") -> ValueError:
         """An error about one row, with the way to leave it out."""
         how = f" with {option('skip_rows', [int(self.labels[position])])}" if self.by_line else ""
-        return ValueError(f"In {self.row(position)}, {what}. If that row is not data, leave it out{how}.{otherwise}")
+        return ValueError(
+            f"In {self.row(position)}, {what}. If that row is not data, leave it out{how}.{otherwise}"
+        )
 
     def resolve(self, names: Names | None) -> list[Hashable]:
         """The columns that `names` stand for; a misspelt one is an error."""
         known = self.frame.columns
-        return [name if name in known else known[position_of(name, known, "column")] for name in as_names(names)]
+        return [
+            name if name in known else known[position_of(name, known, "column")] for name in as_names(names)
+        ]
 
     def leave_out(self, names: list[Hashable], why: str) -> None:
         if names:

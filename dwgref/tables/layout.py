@@ -36,7 +36,11 @@ def split_lines(text: str, delimiter: str | None) -> tuple[Grid, str]:
 
 def _merit(lines: list[str], delimiter: str) -> tuple[bool, float]:
     try:
-        rows = [next(csv.reader([line.strip(" ")], delimiter=delimiter, skipinitialspace=True)) for line in lines if line.strip()]
+        rows = [
+            next(csv.reader([line.strip(" ")], delimiter=delimiter, skipinitialspace=True))
+            for line in lines
+            if line.strip()
+        ]
     except csv.Error:
         return False, 0
     rows = rows[len(rows) // 2 :]  # clear of any title
@@ -67,12 +71,16 @@ def grid_to_frame(
     body = [line for line in lines if line >= first and line != header]
     while body and _is_remark(filled[body[-1]], in_use):
         body.pop()
-    body = [line for line in body if not (filled[line][0].startswith("#") and _is_remark(filled[line], in_use))]
+    body = [
+        line for line in body if not (filled[line][0].startswith("#") and _is_remark(filled[line], in_use))
+    ]
     if not body:
         raise ValueError("It has a header but no rows of numbers.")
     kept = {header, *body}
     if around := [line for line in lines if line not in kept]:
-        notes.append(f"Left out {counted(len(around), 'line')} of titles or remarks (line {listing(around)}).")
+        notes.append(
+            f"Left out {counted(len(around), 'line')} of titles or remarks (line {listing(around)})."
+        )
     if blank := sum(line not in filled and line not in skip_rows and line > first for line in grid):
         notes.append(f"Left out {counted(blank, 'blank row')}.")
 
@@ -80,7 +88,9 @@ def grid_to_frame(
     names = _names(filled[header] if header else [], rows, body)
     if not header:
         notes.append("There is no header, so the columns are numbered.")
-    if short := [line for line, row in zip(body, rows) if len(row) < len(names) and names[len(row)] and header]:
+    if short := [
+        line for line, row in zip(body, rows) if len(row) < len(names) and names[len(row)] and header
+    ]:
         notes.append(f"Line {listing(short)} ended early, so the last cells count as missing.")
     names = [name or f"column {k + 1}" for k, name in enumerate(names)]
     columns = list(zip(*_rectangular(rows, len(names))))
@@ -136,7 +146,12 @@ def _find_header(filled: Grid, in_use: int) -> int:
     top = above[-1]
     # With two rows of names, such as names over units, the second is then reported as a stray row.
     named = [sum(map(bool, filled[line])) for line in lines]
-    if top - 1 in above and lines[top - 1] == lines[top] - 1 and not labelled[top - 1] and named[top - 1] >= in_use > 1:
+    if (
+        top - 1 in above
+        and lines[top - 1] == lines[top] - 1
+        and not labelled[top - 1]
+        and named[top - 1] >= in_use > 1
+    ):
         top -= 1
     return lines[top]
 

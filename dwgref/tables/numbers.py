@@ -8,14 +8,32 @@ import numpy as np
 from dwgref.runtime.types import Floats
 
 MISSING = frozenset(
-    ["", "na", "n/a", "n.a.", "n.a", "nan", "-nan", "nat", "null", "none", "nil", "missing", "nd", "n.d.", "<na>"]
+    [
+        "",
+        "na",
+        "n/a",
+        "n.a.",
+        "n.a",
+        "nan",
+        "-nan",
+        "nat",
+        "null",
+        "none",
+        "nil",
+        "missing",
+        "nd",
+        "n.d.",
+        "<na>",
+    ]
     + ["#n/a", "#na", "#div/0!", "#value!", "#num!", "#ref!", "#null!", "#nv", "\\n"]
     + [".", "..", "...", "-", "--", "---", "–", "—", "?", ":"]
 )
 _TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 _DECORATION = re.compile(r"^'|[$€£¥₹]|(?<=\d)[\s'’](?=\d{3}(?!\d))")
 _WRITTEN = {
-    mark: re.compile(rf"[-+]?(\d*|[1-9]\d{{0,2}}(\{other}\d{{2,3}})*\{other}\d{{3}})(\{mark}\d*)?([eE][-+]?\d+)?")
+    mark: re.compile(
+        rf"[-+]?(\d*|[1-9]\d{{0,2}}(\{other}\d{{2,3}})*\{other}\d{{3}})(\{mark}\d*)?([eE][-+]?\d+)?"
+    )
     for mark, other in (".,", ",.")
 }
 
@@ -47,7 +65,9 @@ def parse_number(cell: str, decimal: str) -> float | None:
 
 def is_number(cell: str) -> bool:
     """Whether the cell is a number under either decimal mark."""
-    return not is_missing(cell) and (parse_number(cell, ".") is not None or parse_number(cell, ",") is not None)
+    return not is_missing(cell) and (
+        parse_number(cell, ".") is not None or parse_number(cell, ",") is not None
+    )
 
 
 def decimal_evidence(cells: Iterable[str]) -> tuple[str | None, list[str]]:

@@ -16,7 +16,12 @@ from dwgref.tables.numbers import parse_number
 from dwgref.tables.time_columns import combine_time, find_time, is_counter, is_temporal, is_unnamed, plain
 
 _TRIAL_NAMES = {"trial", "run", "subject", "session", "replicate", "episode", "experiment", "participant"}
-_MONTHS = {name.casefold(): k for names in (calendar.month_name, calendar.month_abbr) for k, name in enumerate(names) if k}
+_MONTHS = {
+    name.casefold(): k
+    for names in (calendar.month_name, calendar.month_abbr)
+    for k, name in enumerate(names)
+    if k
+}
 
 
 class TableOptions(TypedDict, total=False):
@@ -43,26 +48,31 @@ def tidy(
     """One frame of floats for each trial, indexed by time, oldest first, with notes in its `attrs`.
 
     The columns in `keep`, like those in `columns`, are taken as they are and given no other role.
+    So are those that the reader has already settled as series, which it lists in `attrs`.
     """
     draft = Draft.open(frame, by_line, len(as_names(columns)))
     chosen = draft.resolve(columns)
-    protected = list(dict.fromkeys(chosen + draft.resolve(keep)))
+    wanted = list(dict.fromkeys(chosen + draft.resolve(keep)))
+    protected = {*wanted, *frame.attrs.get("series", ())}
     draft.leave_out(draft.resolve(exclude), "as asked")
     trials = _take_trials(draft, trial, protected)
     _convert_text(draft, dayfirst if time is not False else True)
     # An array's columns are all series, because only their position identifies them.
     bare = isinstance(frame.columns, pd.RangeIndex)
-    open_roles = draft.from_index if bare else [name for name in draft.frame.columns if name not in set(protected)]
+    open_roles = draft.from_index if bare else [name for name in draft.frame.columns if name not in protected]
     stamps = _take_time(draft, time, trials, [name for name in open_roles if name in draft.frame.columns])
 
     unused = [name for name in draft.from_index if name in draft.frame.columns]
     draft.frame = draft.frame.drop(columns=unused) if unused else draft.frame
     if chosen:
-        draft.leave_out(list(draft.frame.columns.difference(protected, sort=False)), "not among the columns chosen")
-        draft.frame = draft.frame[[name for name in protected if name in draft.frame.columns]]
+        draft.leave_out(
+            list(draft.frame.columns.difference(wanted, sort=False)), "not among the columns chosen"
+        )
+        draft.frame = draft.frame[[name for name in wanted if name in draft.frame.columns]]
     elif not bare:
-        counters = [name for name in draft.frame.columns if is_counter(draft.frame[name], trials)]
-        draft.leave_out([name for name in counters if name not in protected], "dates and counters are not series")
+        unsettled = [name for name in draft.frame.columns if name not in protected]
+        counters = [name for name in unsettled if is_counter(draft.frame[name], trials)]
+        draft.leave_out(counters, "dates and counters are not series")
     values = _numbers(draft)
     if by_line and stamps is None:
         _refuse_total(draft, values)
@@ -72,7 +82,7 @@ def tidy(
     return parts
 
 
-def _take_trials(draft: Draft, trial: Hashable | None, protected: list[Hashable]) -> pd.Series | None:
+def _take_trials(draft: Draft, trial: Hashable | None, protected: set[Hashable]) -> pd.Series | None:
     if trial is None:
         for name in draft.frame.columns:
             named = plain(name).removesuffix(" id").removesuffix(" number") in _TRIAL_NAMES
@@ -111,7 +121,11 @@ def _convert_text(draft: Draft, dayfirst: bool | None) -> None:
 
 def _cell_value(cell: object, month: bool) -> float | None:
     if isinstance(cell, str):
-        return _MONTHS[cell.casefold()] if month and cell.casefold() in _MONTHS else parse_number(cell.strip(), ".")
+        return (
+            _MONTHS[cell.casefold()]
+            if month and cell.casefold() in _MONTHS
+            else parse_number(cell.strip(), ".")
+        )
     if cell is None or cell is pd.NA or cell is pd.NaT:
         return np.nan
     is_real = isinstance(cell, numbers.Number | np.bool_) and not isinstance(cell, complex)
@@ -123,17 +137,29 @@ def _take_time(
 ) -> pd.Series | None:
     stated = [] if isinstance(time, bool) else draft.resolve(time)
     found = stated or (find_time(draft.frame[candidates], trials) if candidates else [])
-    found = found or [name for name in draft.from_index if name in candidates and name not in draft.unreadable][-1:]
+    found = (
+        found
+        or [name for name in draft.from_index if name in candidates and name not in draft.unreadable][-1:]
+    )
     if time is False:
-        draft.leave_out([name for name in found if name not in draft.from_index], "rows are taken in the order given")
+        draft.leave_out(
+            [name for name in found if name not in draft.from_index], "rows are taken in the order given"
+        )
     if time is False or not found:
         return None
     stamps = combine_time([draft.frame.pop(name) for name in found])
     if stamps.isna().any():
         row = int(stamps.isna().argmax())
         text = [cell for at, cell in (draft.unreadable.get(name, (-1, "")) for name in found) if at == row]
-        raise draft.stray(row, f"the time column {stamps.name!r} " + (f"holds {text[0]!r}" if text else "is empty"))
-    if not stated and is_unnamed(found[0]) and not is_temporal(stamps) and not stamps.between(1000, 3000).all():
+        raise draft.stray(
+            row, f"the time column {stamps.name!r} " + (f"holds {text[0]!r}" if text else "is empty")
+        )
+    if (
+        not stated
+        and is_unnamed(found[0])
+        and not is_temporal(stamps)
+        and not stamps.between(1000, 3000).all()
+    ):
         _refuse_scrambled_numbers(draft, stamps, trials)
     if found[0] not in draft.from_index:
         draft.notes.append(f"Time is taken from {listing(found)}.")
@@ -171,18 +197,25 @@ def _numbers(draft: Draft) -> pd.DataFrame:
     values = frame.to_numpy(dtype=float) if plain_floats else frame.to_numpy(dtype=float, na_value=np.nan)
     if np.isinf([np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)]).any():
         row, column = np.argwhere(np.isinf(values))[0]
-        raise ValueError(f"Series {frame.columns[column]!r} is infinite in {draft.row(row)}. Mark it as missing, or fix it.")
+        raise ValueError(
+            f"Series {frame.columns[column]!r} is infinite in {draft.row(row)}. Mark it as missing, or fix it."
+        )
     return pd.DataFrame(values, columns=frame.columns, copy=False)
 
 
 def _refuse_total(draft: Draft, values: pd.DataFrame) -> None:
     """With no time column, only its values give away a last row of totals."""
     last, total = values.iloc[-1], values.iloc[:-1].sum()
-    if len(values) > 8 and (np.isclose(last, total, rtol=1e-4) & (last.abs() > values.iloc[:-1].abs().max())).mean() > 0.5:
+    if (
+        len(values) > 8
+        and (np.isclose(last, total, rtol=1e-4) & (last.abs() > values.iloc[:-1].abs().max())).mean() > 0.5
+    ):
         raise draft.stray(len(values) - 1, "each value is the total of its column")
 
 
-def _split(draft: Draft, values: pd.DataFrame, stamps: pd.Series | None, trials: pd.Series | None) -> list[pd.DataFrame]:
+def _split(
+    draft: Draft, values: pd.DataFrame, stamps: pd.Series | None, trials: pd.Series | None
+) -> list[pd.DataFrame]:
     if stamps is not None:
         values.index = pd.Index(stamps)
         if is_temporal(draft.labels) and values.index.equals(draft.labels):

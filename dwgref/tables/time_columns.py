@@ -9,10 +9,23 @@ from pandas.api import types
 
 from dwgref.tables.dates import packed_dates
 
-_ALWAYS_TIME = re.compile(r"(time ?stamp|date ?time|time|date|datum|fecha|zeit|year|jahr|ann[ée]e|a[ñn]o|yyyy(mm)?(dd)?)( ?[(\[].*)?( (s|ms|sec|min|h|utc))?")
-_MAYBE_TIME = re.compile(r"(t|n|k|i|no|nr|#|id|yr|index|idx|row|obs|observation|sample|step|frame|tick|period|epoch|(milli)?sec(ond)?|ms|minute|hour|day|week|month|quarter)s?( (no|nr|number|id|index|#))?")
+_ALWAYS_TIME = re.compile(
+    r"(time ?stamp|date ?time|time|date|datum|fecha|zeit|year|jahr|ann[ée]e|a[ñn]o|yyyy(mm)?(dd)?)( ?[(\[].*)?( (s|ms|sec|min|h|utc))?"
+)
+_MAYBE_TIME = re.compile(
+    r"(t|n|k|i|no|nr|#|id|yr|index|idx|row|obs|observation|sample|step|frame|tick|period|epoch|(milli)?sec(ond)?|ms|minute|hour|day|week|month|quarter)s?( (no|nr|number|id|index|#))?"
+)
 _UNNAMED = re.compile(r"|unnamed: \d+|column 1|level 0")
-_CALENDAR = {"quarter": 4, "month": 12, "week": 53, "day": 31, "weekday": 7, "hour": 24, "minute": 59, "second": 59}
+_CALENDAR = {
+    "quarter": 4,
+    "month": 12,
+    "week": 53,
+    "day": 31,
+    "weekday": 7,
+    "hour": 24,
+    "minute": 59,
+    "second": 59,
+}
 
 
 def plain(name: Hashable) -> str:
@@ -30,7 +43,11 @@ def is_temporal(column: pd.Series | pd.Index) -> bool:
 def is_calendar_field(column: pd.Series) -> bool:
     """A column such as 'month' that holds only the whole numbers that such a field can."""
     top = _CALENDAR.get(plain(column.name))
-    return top is not None and types.is_numeric_dtype(column) and bool(column.dropna().isin(range(top + 1)).all())
+    return (
+        top is not None
+        and types.is_numeric_dtype(column)
+        and bool(column.dropna().isin(range(top + 1)).all())
+    )
 
 
 def counts_time(column: pd.Series, trials: pd.Series | None, suspected: bool) -> bool:
@@ -45,7 +62,11 @@ def counts_time(column: pd.Series, trials: pd.Series | None, suspected: bool) ->
         return False
     holes = np.diff(distinct)
     even = np.mean(holes < 1.25 * np.median(holes)) * np.mean(holes > 0.75 * np.median(holes))
-    steps = np.diff(values) if trials is None else column.groupby(trials.to_numpy()).diff().dropna().to_numpy(float)
+    steps = (
+        np.diff(values)
+        if trials is None
+        else column.groupby(trials.to_numpy()).diff().dropna().to_numpy(float)
+    )
     one_way = max(np.mean(steps >= 0), np.mean(steps <= 0)) if len(steps) else 0
     if always:
         return bool(one_way > 0.9 or even > 0.75 or packed_dates(column) is not None)
@@ -66,7 +87,11 @@ def is_counter(column: pd.Series, trials: pd.Series | None) -> bool:
         return True
     if column.dtype.kind not in "iuf" or len(column) < 3:
         return False
-    if _ALWAYS_TIME.fullmatch(plain(column.name)) and (column.dropna() % 1 == 0).all() and column.between(1000, 3000).all():
+    if (
+        _ALWAYS_TIME.fullmatch(plain(column.name))
+        and (column.dropna() % 1 == 0).all()
+        and column.between(1000, 3000).all()
+    ):
         return True
     a, b, c = column.iloc[:3].to_numpy(dtype=float, na_value=np.nan)
     return counts_time(column, trials, suspected=bool(a != b and np.isclose(b - a, c - b, rtol=1e-6, atol=0)))
@@ -80,7 +105,9 @@ def combine_time(parts: list[pd.Series]) -> pd.Series:
         first = dates
     if not is_temporal(first) and fields:
         month = fields.pop("month", 3 * fields.pop("quarter", 1) - 2)
-        first = pd.to_datetime(pd.DataFrame({"year": first, "month": month, "day": fields.pop("day", 1)}), errors="coerce")
+        first = pd.to_datetime(
+            pd.DataFrame({"year": first, "month": month, "day": fields.pop("day", 1)}), errors="coerce"
+        )
         if "week" in fields:  # ISO weeks: the first holds 4 January
             fourth = first + pd.Timedelta(days=3)
             first = fourth + pd.to_timedelta(7 * (fields["week"] - 1) - fourth.dt.weekday, unit="D")
@@ -104,7 +131,11 @@ def _past_midnight(times: pd.Series) -> pd.Series:
 
 def find_time(frame: pd.DataFrame, trials: pd.Series | None) -> list[Hashable]:
     """The columns that together give each row's time, coarsest first; empty if none does."""
-    temporal = [name for name, dtype in frame.dtypes.items() if dtype.kind in "mM" or isinstance(dtype, pd.PeriodDtype)]
+    temporal = [
+        name
+        for name, dtype in frame.dtypes.items()
+        if dtype.kind in "mM" or isinstance(dtype, pd.PeriodDtype)
+    ]
     dates = [name for name in temporal if frame[name].dtype.kind != "m"]
     clocks = [name for name in temporal if name not in dates]
     fields = [name for name in frame.columns if plain(name) in _CALENDAR and is_calendar_field(frame[name])]
@@ -113,8 +144,12 @@ def find_time(frame: pd.DataFrame, trials: pd.Series | None) -> list[Hashable]:
         others = [name for name in frame.columns if _MAYBE_TIME.fullmatch(plain(name))]
         others += [frame.columns[0]]
         numeric = [name for name in named + others if frame[name].dtype.kind in "iuf"]
-        years = [name for name in named if name in numeric and fields and frame[name].between(1000, 3000).all()]
-        dates = (years or [name for name in numeric if counts_time(frame[name], trials, name == frame.columns[0])])[:1]
+        years = [
+            name for name in named if name in numeric and fields and frame[name].between(1000, 3000).all()
+        ]
+        dates = (
+            years or [name for name in numeric if counts_time(frame[name], trials, name == frame.columns[0])]
+        )[:1]
         if not years and not (dates and packed_dates(frame[dates[0]]) is not None):
             return dates
     if not dates:

@@ -1,0 +1,5 @@
+"""``python -m dwgref``."""
+
+from dwgref.app.cli import main
+
+raise SystemExit(main())

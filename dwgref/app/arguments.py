@@ -1,0 +1,140 @@
+"""The command line's grammar. Each option has the name of the Python argument that it sets."""
+
+import argparse
+from typing import Any
+
+from dwgref import __version__
+
+# Options that were not given stay absent, so that the Python defaults are the only ones.
+_QUIET: dict[str, Any] = {"argument_default": argparse.SUPPRESS, "allow_abbrev": False}
+_SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend"}
+
+
+def parser() -> argparse.ArgumentParser:
+    """The parser of ``dwgref``."""
+    top = argparse.ArgumentParser("dwgref", description="Learn which time series drives which.")
+    top.add_argument("--version", action="version", version=f"dwgref {__version__}")
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str) -> argparse.ArgumentParser:
+        made = commands.add_parser(
+            name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.", **_QUIET
+        )
+        made.add_argument(
+            "--format", choices=["text", "csv", "json"], default="text", help="what goes to standard output"
+        )
+        return made
+
+    _output(
+        command("demo", "fit US macroeconomic growth rates, with no download"),
+        " (default: a new temporary folder)",
+    )
+    fit = command("fit", "fit a Granger network to the series in a file")
+    _output(fit)
+    _model(fit)
+    _selection(fit)
+    _data(fit)
+    test = command("test", "make least-squares Granger tests, of every pair unless one is named")
+    _model(test)
+    _tests(test)
+    _data(test)
+    return top
+
+
+def _output(command: argparse.ArgumentParser, default: str = "") -> None:
+    command.add_argument(
+        "--out", metavar="DIR", help=f"write the edges, GraphML, picture, summary and saved network{default}"
+    )
+    command.add_argument("--overwrite", action="store_true", help="replace a result that DIR already holds")
+
+
+def _model(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument_group("model").add_argument
+    add("--order", type=int, metavar="P", help="the number of lags (default: chosen)")
+    add("--terms", type=_term, metavar="TERM", **_SEVERAL,
+        help="auto, none, trend, quadratic, daily, weekly, yearly, levels, or a period in steps")  # fmt: skip
+    add("--exog", metavar="NAME", **_SEVERAL, help="columns that enter every equation as regressors")
+    add("--transform", metavar="NAME", **_SEVERAL, help="log, diff or logdiff, applied to every series")
+    add("--fill", type=int, metavar="STEPS", help="carry values forward across gaps up to this long")
+
+
+def _selection(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument_group("choosing the graph").add_argument
+    add("--select", metavar="NAME", help="stepwise (default), bic, aic, ebic, cv, intensity or fixed")
+    add("--fdr", type=float, help="the share of false edges that the default rule aims at (default: 0.05)")
+    add("--lam", type=float, help="a fixed lambda")
+    add("--threshold", type=float, help="the edge intensity that an edge needs (default: 0.5)")
+    add("--lams", type=float, metavar="LAM", **_SEVERAL, help="the lambdas to try")
+    add("--l2-ratio", type=float, metavar="SHARE", help="the elastic net's ridge share (default: 0)")
+    add("--max-order", type=int, metavar="P", help="the largest order to try")
+    for name, known in ("require", "present"), ("forbid", "absent"):
+        add(
+            f"--{name}",
+            nargs=2,
+            action="append",
+            metavar=("SOURCE", "TARGET"),
+            help=f"an edge known to be {known}",
+        )
+    add("--tol", type=float, metavar="GAP", help="the relative duality gap to reach (default: 1e-6)")
+    add("--n-jobs", type=int, metavar="N", help="threads (default: all cores)")
+
+
+def _tests(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument_group("tests").add_argument
+    add("--source", metavar="NAME", **_SEVERAL, help="the series whose past is tested")
+    add("--target", metavar="NAME", **_SEVERAL, help="the series to predict")
+    add(
+        "--given",
+        metavar="NAME",
+        nargs="*",
+        help="what to condition on (default: the rest; no names: nothing)",
+    )
+    add("--kind", help="f (default), wald or lr")
+    add("--robust", action="store_true", help="allow for errors whose variance changes")
+    add("--df", help="the F test's denominator: equation (default) or system")
+    add("--augment", type=int, metavar="LAGS", help="untested further lags: 1 for random walks")
+    add("--level", type=float, help="for every pair, the level of the corrected tests (default: 0.05)")
+    add("--correction", help="for every pair: bh (default), bonferroni or none")
+
+
+def _data(command: argparse.ArgumentParser) -> None:
+    command.add_argument("files", nargs="+", metavar="FILE",
+                         help="CSV, TSV, Excel, Parquet or NumPy, or - for standard input; several are trials")  # fmt: skip
+    add = command.add_argument_group("reading the file").add_argument
+    add("--columns", metavar="NAME", **_SEVERAL, help="the series to use")
+    add("--exclude", metavar="NAME", **_SEVERAL, help="columns to leave out")
+    add("--time", metavar="NAME", nargs="+", help="the columns that give the time (default: found)")
+    add(
+        "--no-time",
+        dest="time",
+        action="store_false",
+        help="take the rows as evenly spaced, in the order given",
+    )
+    add("--trial", metavar="NAME", help="the column that names each row's trial")
+    add(
+        "--no-trial",
+        dest="trial",
+        action="store_false",
+        help="take no column for the trials, whatever its name",
+    )
+    add(
+        "--dayfirst",
+        action=argparse.BooleanOptionalAction,
+        help="whether 01/02/2024 is the first of February",
+    )
+    add("--skip-rows", type=int, metavar="LINE", **_SEVERAL, help="lines to leave out, counted from 1")
+    add("--header", type=int, metavar="LINE", help="the line that names the columns, or 0 for none")
+    add(
+        "--delimiter",
+        type=lambda text: text.replace(r"\t", "\t"),
+        metavar="CHAR",
+        help="what separates the cells",
+    )
+    add("--decimal", metavar="CHAR", help="the decimal mark")
+    add("--encoding", help="for text that is not UTF-8, UTF-16 or Latin-1")
+    add("--sheet", metavar="NAME", help="the sheet of a workbook")
+    add("--missing", metavar="VALUE", **_SEVERAL, help="more values that mean missing, such as -9999")
+
+
+def _term(text: str) -> str | float:
+    return float(text) if text.replace(".", "", 1).isdecimal() else text

@@ -1,0 +1,104 @@
+"""The ``dwgref`` command."""
+
+import io
+import os
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import dwgref
+from dwgref.app.arguments import parser
+
+_READING = ("columns", "exclude", "time", "trial", "dayfirst", "skip_rows", "header", "delimiter", "decimal",
+            "encoding", "sheet", "missing")  # fmt: skip
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command, and return its exit status. An error is one message on standard error."""
+    options = vars(parser().parse_args(argv))
+    from dwgref.runtime.types import ON_COMMAND_LINE, SolverError, printable
+
+    if isinstance(
+        sys.stdout, io.TextIOWrapper
+    ):  # tables are UTF-8 anywhere, and no name can break a terminal
+        sys.stdout.reconfigure(
+            encoding=None if options["format"] == "text" else "utf-8", errors="backslashreplace"
+        )
+    token = ON_COMMAND_LINE.set(True)
+    try:
+        {"demo": _demo, "fit": _fit, "test": _test}[options.pop("command")](options)
+        sys.stdout.flush()
+        return 0
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # as with `| head`; without this, Python complains again on exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except OSError as error:
+        message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
+    except (ValueError, SolverError) as error:
+        message = str(error)
+    except MemoryError:
+        message = "The machine ran out of memory. Use fewer series or a lower order."
+    except Exception as error:
+        message = f"This is a fault in dwgref: {error!r}. The same call from Python shows where."
+    finally:
+        ON_COMMAND_LINE.reset(token)
+    print(f"dwgref: error: {printable(message)}", file=sys.stderr)
+    return 1
+
+
+def _demo(options: dict[str, Any]) -> None:
+    if "out" not in options:
+        options["out"] = tempfile.mkdtemp(prefix="dwgref-demo-")
+    _fit(options, dwgref.datasets.macro())
+
+
+def _fit(options: dict[str, Any], data: Any = None) -> None:
+    from dwgref.app import output
+
+    form, out, overwrite = options.pop("format"), options.pop("out", None), options.pop("overwrite", False)
+    if out is not None:
+        output.check_folder(Path(out), overwrite)  # before the fit, which may be long
+    network = dwgref.fit(_read(options) if data is None else data, **options)
+    if out is not None:
+        output.write_result(network, Path(out), overwrite)
+    about = {"series": list(network.names), "order": network.order, "terms": network.terms}
+    about |= {"select": network.selection.rule, "gap": network.selection.gap, "stable": network.is_stable}
+    output.show(form, network.summary(), "edges", network.edges, about, network.notes)
+    if out is not None:
+        sys.stdout.flush()
+        print(f"\nWrote {', '.join(output.FILES)} to {out}", file=sys.stderr)
+
+
+def _test(options: dict[str, Any]) -> None:
+    import pandas as pd
+
+    from dwgref.app import output
+
+    form, one_pair = options.pop("format"), {"source", "target", "given"} & options.keys()
+    if one_pair and not {"source", "target"} <= one_pair:
+        raise ValueError(
+            "Give both --source and --target, or neither of them nor --given to test every pair."
+        )
+    if one_pair and {"level", "correction"} & options.keys():
+        raise ValueError(
+            "--level and --correction are for testing every pair; leave out --source and --target."
+        )
+    data = _read(options)
+    if not one_pair:
+        tests = dwgref.granger_tests(data, **options)
+        output.show(form, str(tests), "tests", tests.table, {"method": tests.method}, tests.notes)
+        return
+    test = dwgref.granger_test(data, **options)
+    row = [", ".join(options["source"]), ", ".join(options["target"]), test.statistic, *test.df, test.pvalue]
+    table = pd.DataFrame([row], columns=["source", "target", "statistic", "df_num", "df_denom", "pvalue"])
+    output.show(form, str(test), "tests", table, {"null": test.null, "method": test.method}, test.notes)
+
+
+def _read(options: dict[str, Any]) -> Any:
+    """The files' tables. The options that were for the reader are taken out of `options`."""
+    reading = {name: options.pop(name) for name in _READING if name in options}
+    return dwgref.read_table(options.pop("files"), keep=options.get("exog"), **reading)

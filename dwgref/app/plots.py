@@ -1,0 +1,262 @@
+"""Figures. Each draws on `ax`, or on new axes, and returns them. The network itself is :meth:`Network.plot`."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap, Normalize
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
+
+from dwgref.analysis.network import Network
+from dwgref.graphs import style
+from dwgref.graphs.graph import Graph
+from dwgref.graphs.metrics import aligned, roc_curve
+from dwgref.runtime.types import position_of
+from dwgref.solvers.solution import Solution
+
+_CRITERIA = {"bic": "BIC", "aic": "AIC", "cv_error": "one-step prediction error", "edges": "edges"}
+
+
+def heatmap(graph: Graph, ax: Axes | None = None, *, values: str = "strength") -> Axes:
+    """The adjacency matrix, with sources in rows: each edge's ``"strength"``, or every pair's ``"score"``."""
+    n, edges = len(graph.names), graph.edges
+    if position_of(values, ["strength", "score"], "kind of values"):
+        matrix = np.where(np.eye(n), np.nan, graph.scores.to_numpy())
+    else:
+        matrix = np.full((n, n), np.nan)
+        matrix[graph.names.get_indexer(edges.source), graph.names.get_indexer(edges.target)] = edges.strength
+    ax, (top, extend) = _matrix_axes(ax, graph.names), style.colour_range(matrix)
+    colours = style.SHADES if values == "strength" else "Blues"
+    image = ax.imshow(np.minimum(matrix, top), colours, Normalize(0, top), interpolation="nearest")
+    ax.figure.colorbar(image, ax=ax, label=values, shrink=0.6, extend=extend)
+    return ax
+
+
+def pattern(found: Any, truth: Any, ax: Axes | None = None) -> Axes:
+    """The estimated graph against the true one, as on the poster: edges found, false and missed."""
+    adjacency = getattr(found, "adjacency", found)
+    values, real = aligned(adjacency, truth)
+    kinds = np.where(np.eye(len(real)), 0, (values != 0) + 2 * real)
+    ax = _matrix_axes(ax, getattr(adjacency, "index", pd.RangeIndex(len(real))))
+    colours = ["white", style.VERMILION, style.SKY, "#222222"]
+    ax.imshow(kinds, ListedColormap(colours), Normalize(0, 3), interpolation="nearest")
+    names = {3: "found", 1: "false", 2: "missed"}
+    keys = [Patch(color=colours[k], label=f"{name} ({(kinds == k).sum():,})") for k, name in names.items()]
+    ax.legend(
+        handles=keys,
+        loc="lower center",
+        bbox_to_anchor=(0.5, 1),
+        ncols=3,
+        frameon=False,
+        columnspacing=1,
+        handlelength=1,
+    )
+    return ax
+
+
+def coefficient_path(
+    path: Sequence[Solution], ax: Axes | None = None, *, names: Sequence[Hashable] | None = None
+) -> Axes:
+    """The norm of each edge's coefficients along a :func:`dwgref.solve_path`; the first six to enter are named."""
+    ax, solutions = style.axes(ax, (7.5, 4.2)), sorted((s for s in path if s.lam > 0), key=lambda s: -s.lam)
+    if not solutions:
+        raise ValueError("The path has no positive lambda to draw.")
+    n, lams = solutions[0].filters.n_series, np.array([solution.lam for solution in solutions])
+    columns = [
+        pd.Series(np.linalg.norm(s.filters.values, axis=1), s.filters.targets * n + s.filters.sources)
+        for s in solutions
+    ]
+    norms = pd.concat(columns, axis=1).fillna(0.0)
+    norms = norms[norms.index % (n + 1) != 0]  # own lags are no edge
+    norms = norms.iloc[np.lexsort((-norms.max(axis=1), (norms > 0).to_numpy().argmax(axis=1)))]
+    rest = norms.iloc[len(style.PALETTE) : 3000].to_numpy()
+    ax.plot(
+        lams,
+        rest.T,
+        color=style.GREY,
+        linewidth=0.6,
+        alpha=float(np.clip(5 / np.sqrt(len(rest) + 1), 0.12, 0.6)),
+    )
+    labels = [style.label(name) for name in (range(n) if names is None else names)]
+    lines = [
+        ax.plot(lams, row, **look, linewidth=2)[0]
+        for row, look in zip(norms.to_numpy()[: len(style.PALETTE)], _looks())
+    ]
+    if lines:
+        texts = [f"{labels[key % n]} → {labels[key // n]}" for key in norms.index[: len(lines)]]
+        font = {"family": style.font_for(labels)["fontfamily"], "size": "small"}
+        ax.legend(lines, texts, frameon=False, prop=font, loc="upper left", bbox_to_anchor=(1, 1))
+    ax.set(xscale="log", xlabel="lambda", ylabel="norm of an edge's coefficients")
+    ax.xaxis.set_inverted(True)
+    return ax
+
+
+def selection(network: Network, ax: Axes | None = None) -> Axes:
+    """What the rule compared, with its choice marked: a criterion against lambda, or the ranked scores."""
+    ax, chosen = style.axes(ax), network.selection
+    if chosen.lam is not None:
+        criterion = {"cv": "cv_error", "fixed": "edges"}.get(chosen.rule, chosen.rule)
+        ax.plot(chosen.table.lam, chosen.table[criterion], ".-", color=style.BLUE)
+        label = f"chosen: lambda = {chosen.lam:.3g}, {len(network.edges):,} edges"
+        ax.axvline(chosen.lam, color=style.VERMILION, linestyle="--", label=label)
+        ax.set(
+            xscale="log" if chosen.table.lam.min() > 0 else "linear",
+            xlabel="lambda",
+            ylabel=_CRITERIA[criterion],
+        )
+        ax.xaxis.set_inverted(True)
+    else:
+        others = ~np.eye(len(network.names), dtype=bool)
+        scores, is_edge = network.scores.to_numpy()[others], network.adjacency.to_numpy()[others]
+        ranked = np.argsort(-scores, kind="stable")[:100_000]
+        ranks, size = np.arange(1, len(ranked) + 1), 5 if len(ranked) < 500 else 3
+        for kind, colour, marker, label in (
+            (True, style.BLUE, "o", "edges"),
+            (False, style.GREY, "x", "other pairs"),
+        ):
+            at = is_edge[ranked] == kind
+            ax.plot(
+                ranks[at],
+                scores[ranked][at],
+                marker,
+                color=colour,
+                markersize=size,
+                label=f"{label} ({(is_edge == kind).sum():,})",
+            )
+        if chosen.threshold is not None:
+            ax.axhline(
+                chosen.threshold,
+                color=style.VERMILION,
+                linestyle="--",
+                label=f"threshold {chosen.threshold:.3g}",
+            )
+        intensity = chosen.rule == "intensity"
+        ax.set(
+            xscale="log",
+            xlabel="pairs, best supported first",
+            ylabel="edge intensity" if intensity else "score",
+        )
+        ax.set_ylim(bottom=0)
+    ax.legend(frameon=False)
+    return ax
+
+
+def convergence(
+    solutions: Solution | Sequence[Solution] | Mapping[str, Solution], ax: Axes | None = None
+) -> Axes:
+    """The duality gap against iterations, for solutions made with ``history=True``. One ADMM run also shows its residuals."""
+    ax, looks = style.axes(ax), _looks()
+    listed = [solutions] if isinstance(solutions, Solution) else solutions
+    named = (
+        list(listed.items())
+        if isinstance(listed, Mapping)
+        else [(solution.solver, solution) for solution in listed]
+    )
+    for name, solution in named:
+        if (history := solution.history) is None:
+            raise ValueError(f"The solution {name!r} has no history. Solve with history=True.")
+        curves = {style.label(name): history.gap}
+        if len(named) == 1 and history.primal_residual is not None and history.dual_residual is not None:
+            curves = {
+                "gap": history.gap,
+                "primal residual": history.primal_residual,
+                "dual residual": history.dual_residual,
+            }
+        for label, curve in curves.items():
+            ax.plot(np.maximum(history.iteration, 1), np.maximum(curve, 1e-16), label=label, **next(looks))
+    ax.set(
+        xscale="log",
+        yscale="log",
+        xlabel="iteration",
+        ylabel="relative duality gap" if len(ax.lines) == len(named) else "size",
+    )
+    ax.legend(frameon=False)
+    return ax
+
+
+def roc(estimates: Any, truth: Any, ax: Axes | None = None) -> Axes:
+    """ROC curves of one estimate's scores, or of a mapping from names to estimates, with their areas."""
+    ax = style.axes(ax, (4.8, 4.6))
+    named = estimates if isinstance(estimates, Mapping) else {"area": estimates}
+    for (name, estimate), look in zip(named.items(), _looks()):
+        curve = roc_curve(estimate, truth)
+        ax.plot(
+            curve.false_positive_rate,
+            curve.true_positive_rate,
+            label=f"{style.label(name)} ({curve.area:.3f})",
+            **look,
+        )
+    ax.plot([0, 1], [0, 1], color=style.GREY, linewidth=0.6)
+    ax.set(xlabel="false positive rate", ylabel="true positive rate", aspect="equal")
+    ax.legend(frameon=False, loc="lower right")
+    return ax
+
+
+def forecast(
+    network: Network,
+    series: Hashable,
+    steps: int,
+    ax: Axes | None = None,
+    *,
+    level: float = 0.95,
+    exog: Any = None,
+) -> Axes:
+    """One series' last values, and its forecast with an interval."""
+    at, ax = position_of(series, network.names), style.axes(ax, (7, 3.4))
+    interval, past = (
+        network.forecast_interval(steps, level, exog),
+        network.recent.iloc[-max(40, 4 * steps) :, at],
+    )
+    before, after = _plottable(past.index), _plottable(interval.mean.index)
+    ax.plot(before, past, color="#222222", linewidth=1, label="observed")
+    ax.plot(
+        after, interval.mean.iloc[:, at], ".--" if steps < 15 else "--", color=style.BLUE, label="forecast"
+    )
+    bounds = interval.lower.iloc[:, at], interval.upper.iloc[:, at]
+    ax.fill_between(
+        after, *bounds, color=style.SKY, alpha=0.35, linewidth=0, label=f"{100 * level:g}% interval"
+    )
+    ax.set_ylabel(style.label(network.names[at]), **style.font_for([series]))
+    if isinstance(after, pd.DatetimeIndex):
+        from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+
+        ax.xaxis.set_major_locator(locator := AutoDateLocator(after.tz))
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator, after.tz))
+    ax.legend(frameon=False, ncols=3, loc="lower left", bbox_to_anchor=(0, 1))
+    return ax
+
+
+def _plottable(times: pd.Index) -> pd.Index:
+    if isinstance(times, pd.PeriodIndex):
+        return times.to_timestamp()
+    return times.total_seconds() if isinstance(times, pd.TimedeltaIndex) else times
+
+
+def _looks() -> Any:
+    """Colours paired with dashes, so that neither has to tell the lines apart alone."""
+    return (
+        {"color": colour, "linestyle": dash}
+        for colour, dash in zip(cycle(style.PALETTE), cycle(style.DASHES))
+    )
+
+
+def _matrix_axes(ax: Axes | None, names: pd.Index) -> Axes:
+    side = float(np.clip(4 + len(names) / 12, 4.5, 9))
+    ax = style.axes(ax, (1.15 * side, side))
+    ax.spines[:].set_visible(True)
+    room = int(min(ax.bbox.width, ax.bbox.height) / ax.figure.dpi * 10)  # labels that fit at 6 points
+    every = -(-len(names) // max(1, room))
+    if isinstance(names, pd.RangeIndex):
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True, nbins="auto"))
+        ax.yaxis.set_major_locator(MaxNLocator(integer=True, nbins="auto"))
+    else:
+        ticks, labels = np.arange(0, len(names), every), [style.label(name) for name in names[::every]]
+        font = {"fontsize": float(np.clip(6 * room / len(ticks), 6, 10)), **style.font_for(names)}
+        ax.set_xticks(ticks, labels, rotation=90, **font)
+        ax.set_yticks(ticks, labels, **font)
+    ax.set(xlabel="target", ylabel="source")
+    return ax

@@ -1,0 +1,51 @@
+"""Information criteria of the full autoregression."""
+
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from dwgref.classical.sample import LeastSquares, Sample, regression_on
+from dwgref.runtime.types import whole_number
+from dwgref.series.detection import Terms
+from dwgref.series.panel import DataOptions, as_panel
+from dwgref.series.regression import Regression
+
+_LONGEST = 12
+
+
+def order_criteria(
+    data: Any, max_order: int, *, terms: Terms = None, exog: Any = None, **options: Unpack[DataOptions]
+) -> pd.DataFrame:
+    r"""The log-likelihood, AIC, BIC and Hannan-Quinn of the full VAR at orders 0 to `max_order`.
+
+    All orders are fitted to the same rows. As in statsmodels, each criterion is
+    :math:`\log\det\hat\Sigma + c\,k/T` for k coefficients, with c = 2, log T or 2 log log T.
+    """
+    regression = regression_on(as_panel(data, exog, **options), terms)
+    return _criteria(Sample.of(regression, whole_number("max_order", max_order)))
+
+
+def classical_order(regression: Regression, order: int | None) -> int:
+    """`order` if given. Otherwise AIC's choice, since too few lags invalidate a test and too many only weaken it."""
+    if order is not None:
+        return whole_number("order", order)
+    panel = regression.panel
+    longest = min(_LONGEST, round(float(np.cbrt(len(panel.values) / len(panel.times)))))
+    roomy = [p for p in range(2, longest + 1) if len(panel.rows(p)) >= 3 * panel.n_series * (p + 1)]
+    return int(_criteria(Sample.of(regression, max(roomy))).aic.iloc[1:].idxmin()) if roomy else 1
+
+
+def _criteria(sample: Sample) -> pd.DataFrame:
+    (rows, n), active = sample.future.shape, sample.regression.active
+    units, table = 2 * np.log(sample.regression.scale[active]).sum(), []
+    for order in range(sample.order + 1):
+        fit = LeastSquares(np.hstack([sample.past[:, : n * order], sample.free]), sample.future[:, active])
+        # Collinear series leave directions with no error, which count the same at every order.
+        variances = np.maximum(np.linalg.eigvalsh(fit.residuals.T @ fit.residuals / rows), 1e-12)
+        log_det, per_row = np.log(variances).sum() + units, active.sum() * (rows - fit.spare_rows) / rows
+        likelihood = -rows / 2 * (active.sum() * (np.log(2 * np.pi) + 1) + log_det)
+        table.append(
+            [likelihood, *(log_det + per_row * np.array([2, np.log(rows), 2 * np.log(np.log(rows))]))]
+        )
+    return pd.DataFrame(table, columns=["log_likelihood", "aic", "bic", "hqic"]).rename_axis("order")

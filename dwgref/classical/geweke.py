@@ -1,0 +1,90 @@
+"""Geweke's measures of interaction, estimated from data."""
+
+from collections.abc import Callable
+from typing import Any, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dwgref.classical.criteria import classical_order
+from dwgref.classical.sample import LeastSquares, Sample, regression_on
+from dwgref.process.interaction import Interaction, Measure, interaction, roles
+from dwgref.runtime.types import Floats
+from dwgref.series.detection import Terms
+from dwgref.series.panel import DataOptions, as_panel
+from dwgref.series.windows import lagged
+from dwgref.tables.frames import Names
+
+Features = Callable[[Floats], ArrayLike]
+
+
+def geweke(
+    data: Any,
+    *,
+    source: Names,
+    target: Names,
+    order: int | None = None,
+    given: Names | None = None,
+    measure: Measure = "log",
+    features: Features | None = None,
+    terms: Terms = None,
+    exog: Any = None,
+    **options: Unpack[DataOptions],
+) -> Interaction:
+    """How much `source` and `target` tell about each other: in each direction, instantaneously and in all.
+
+    A part of a VAR has infinite order, so the measures approach :meth:`VARProcess.causality` only as
+    `order` grows. Each is biased upwards by about its number of coefficients over the number of rows.
+
+    Parameters
+    ----------
+    measure
+        ``"log"`` for Geweke's log ratios of error variances, ``"variance"`` for the thesis's
+        differences (Def. 2.10), which are in the data's squared units.
+    features
+        Widens the modelling space (Example 3). It is called for each series with that series' lags,
+        shaped ``(rows, order)``, and returns more regressors, which are left out whenever the series is.
+    source, target, order, given, terms, exog, **options
+        As for :func:`dwgref.granger_test`.
+
+    Examples
+    --------
+    >>> import dwgref
+    >>> data = dwgref.VARProcess([[0.0, 0.0], [1.0, 0.0]], names=["x", "y"]).simulate(20_000, seed=0)
+    >>> round(dwgref.geweke(data, source="x", target="y", order=1).forward, 1)  # log 2
+    0.7
+    """
+    panel = as_panel(data, exog, **options)
+    x, y, z = roles(panel.names, source, target, given)
+    regression = regression_on(panel, terms, x + y + z)
+    sample = Sample.of(regression, classical_order(regression, order))
+    extras = [_features_of(sample, series, features) for series in range(len(x + y + z))]
+
+    def errors(series: list[int]) -> Floats:
+        design = np.hstack(
+            [sample.past[:, sample.columns(series)], sample.free, *(extras[k] for k in series)]
+        )
+        fit = LeastSquares(design, sample.future[:, series])
+        if fit.spare_rows < len(x + y):
+            raise ValueError(
+                f"{len(design)} rows are too few for {design.shape[1]} regressors. Try dwgref.fit."
+            )
+        residuals = fit.residuals * (np.abs(fit.residuals).max(axis=0) > 1e-9) * regression.scale[series]
+        return residuals.T @ residuals / len(residuals)
+
+    positions = np.split(np.arange(len(extras)), [len(x), len(x + y)])
+    return interaction(errors, positions[0].tolist(), positions[1].tolist(), positions[2].tolist(), measure)
+
+
+def _features_of(sample: Sample, series: int, features: Features | None) -> Floats:
+    panel, count = sample.regression.panel, len(sample.rows)
+    if features is None or not sample.regression.active[series]:
+        return np.zeros((count, 0))
+    made = np.asarray(features(lagged(panel.values[:, [series]], sample.rows, sample.order)), dtype=float)
+    if made.ndim not in (1, 2) or len(made) != count or not np.isfinite(made).all():
+        raise ValueError(
+            f"features must return {count} finite rows, and did not for series {panel.names[series]!r}."
+        )
+    made = made.reshape(count, -1)
+    made = made[:, np.ptp(made, axis=0) > 0]
+    return (made - made.mean(axis=0)) / made.std(axis=0)
