@@ -15,7 +15,7 @@ from dwgref.series.terms import Timeline, term_columns
 
 @dataclass(frozen=True, eq=False)
 class ForecastInterval:
-    """Forecasts with Gaussian bounds that hold the outcome with probability `level`, if the model is right."""
+    """Forecasts with Gaussian bounds that hold with probability `level` if the model is right."""
 
     mean: pd.DataFrame
     lower: pd.DataFrame

@@ -151,7 +151,7 @@ class Network(Graph):
         return dynamics.variance_decomposition(self._model, self.names, steps)
 
     def whiteness(self, lags: int | None = None, level: float = 0.05) -> dynamics.Whiteness:
-        """Check that the residuals (the last 50,000) hold no autocorrelation, by default to 8 lags past the order."""
+        """Check the last 50,000 residuals for autocorrelation, by default to 8 lags past the order."""
         return dynamics.whiteness(self._model, lags, level)
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -81,14 +81,14 @@ def read(path: str | os.PathLike[str]) -> Contents:
     if not ours:
         raise ValueError(f"{path} is not a saved dwgref network.")
     raise ValueError(
-        f"{path} has format version {header['version']}, and this dwgref reads up to {VERSION}. Upgrade dwgref."
+        f"{path} has format version {header['version']}, and this dwgref reads up to {VERSION}. Upgrade it."
     )
 
 
 def _encode(value: Any, arrays: dict[str, Any]) -> Any:
     """JSON for `value`, with its arrays moved to `arrays`."""
 
-    def tagged(kind: str, **parts: Any) -> dict[str, Any]:
+    def tagged(kind: str, /, **parts: Any) -> dict[str, Any]:
         return {"type": kind} | {name: _encode(part, arrays) for name, part in parts.items()}
 
     match value:

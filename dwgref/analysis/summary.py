@@ -39,7 +39,8 @@ def _order(order: int, tried: pd.Series | None) -> str:
         return "1, the most that the data allow"
     text = f"{order}, chosen from 1 to {tried.index[-1]} by {_CRITERIA[tried.name]}"
     if order != tried.idxmin():
-        text = f"{order}, because an edge appears only at that lag ({_CRITERIA[tried.name]} alone prefers {tried.idxmin()})"
+        alone = f"{_CRITERIA[tried.name]} alone prefers {tried.idxmin()}"
+        text = f"{order}, because an edge appears only at that lag ({alone})"
     return text + (
         "; that is the largest tried, so a higher order may fit better" if order == tried.index[-1] else ""
     )
@@ -47,15 +48,16 @@ def _order(order: int, tried: pd.Series | None) -> str:
 
 def _rule(selection: Selection) -> str:
     lam = f"lambda = {selection.lam or 0:.3g}"
+    fdr, threshold = (f"{100 * (share or 0):g}%" for share in (selection.fdr, selection.threshold))
     graphs = counted(len(selection.table), "distinct graph")
     text = {
-        "stepwise": f"proposed by DWGLASSO and decided by refits, aiming at {100 * (selection.fdr or 0):g}% false edges",
+        "stepwise": f"proposed by DWGLASSO and decided by refits, aiming at {fdr} false edges",
         "ebic": "one lambda for each target, by extended BIC on the refit",
         "bic": f"the lowest BIC among {graphs} on one path, at {lam}",
         "aic": f"the lowest AIC among {graphs} on one path, at {lam}",
         "cv": f"the best one-step prediction in time-ordered cross-validation, at {lam}",
         "fixed": f"the support of DWGLASSO at the given {lam}",
-        "intensity": f"edges present at {100 * (selection.threshold or 0):g}% or more of {len(selection.table)} lambdas",
+        "intensity": f"edges present at {threshold} or more of {len(selection.table)} lambdas",
     }[selection.rule]
     if selection.l2_ratio:
         text += f" (elastic net, l2_ratio = {selection.l2_ratio:g})"
@@ -89,9 +91,9 @@ def as_text(listed: Facts, edges: pd.DataFrame, shown: int) -> str:
 
 
 def as_html(listed: Facts, edges: pd.DataFrame) -> str:
+    left = 'style="text-align:left"'
     rows = "".join(
-        f'<tr><th style="text-align:left">{heading}</th><td style="text-align:left">{html.escape(fact)}</td></tr>'
-        for heading, fact in listed
+        f"<tr><th {left}>{heading}</th><td {left}>{html.escape(fact)}</td></tr>" for heading, fact in listed
     )
     table = edges.head(10).to_html(index=False, float_format="{:.3f}".format, border=0) if len(edges) else ""
     more = f"<p>and {len(edges) - 10:,} more in <code>.edges</code></p>" if len(edges) > 10 else ""

@@ -98,8 +98,12 @@ def _tests(command: argparse.ArgumentParser) -> None:
 
 
 def _data(command: argparse.ArgumentParser) -> None:
-    command.add_argument("files", nargs="+", metavar="FILE",
-                         help="CSV, TSV, Excel, Parquet or NumPy, or - for standard input; several are trials")  # fmt: skip
+    command.add_argument(
+        "files",
+        nargs="+",
+        metavar="FILE",
+        help="CSV, TSV, Excel, Parquet or NumPy, or - for standard input; several are trials",
+    )
     add = command.add_argument_group("reading the file").add_argument
     add("--columns", metavar="NAME", **_SEVERAL, help="the series to use")
     add("--exclude", metavar="NAME", **_SEVERAL, help="columns to leave out")

@@ -35,7 +35,7 @@ _METEO_FRANCE = "Météo-France (Etalab Open Licence): the Molène data, mirrore
 
 
 def macro() -> pd.DataFrame:
-    """Quarterly US growth rates in percent, 1959 to 2009, and changes in the interest and unemployment rates."""
+    """Quarterly US growth rates in percent, 1959 to 2009, and changes in interest and unemployment."""
     from statsmodels.datasets import macrodata
 
     raw = macrodata.load_pandas().data
@@ -59,7 +59,7 @@ def flu() -> pd.DataFrame:
 
 
 def weather() -> pd.DataFrame:
-    """Hourly temperature in °C in January 2014, at the 32 stations in and around Brittany that have no gap."""
+    """Hourly temperature in °C in January 2014, at the 32 stations around Brittany that have no gap."""
     names, series = _stations()["name"], {}
     with tarfile.open(_fetch("weather/RADOMEH.tar.gz")) as archive:
         for member in archive:
@@ -77,12 +77,12 @@ def weather() -> pd.DataFrame:
 
 
 def weather_stations() -> pd.DataFrame:
-    """The `longitude` and `latitude` of the stations, in degrees, as ``Network.plot(positions=...)`` takes them."""
+    """The stations' `longitude` and `latitude` in degrees, as ``Network.plot(positions=...)`` takes them."""
     return _credited(_stations().set_index("name"), _METEO_FRANCE)
 
 
 def fmri() -> pd.DataFrame:
-    """One resting-state scan: 250 samples, 1.89 s apart, of 28 regions and the nuisance signals WM, Vent and Brain."""
+    """A resting-state scan: 250 samples, 1.89 s apart, of 28 regions and the nuisances WM, Vent and Brain."""
     return _credited(
         pd.read_csv(_fetch("fmri/fmri_timeseries.csv")), "Beth Mormino's scan, from nitime (BSD-3-Clause)"
     )

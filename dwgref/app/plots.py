@@ -1,4 +1,4 @@
-"""Figures. Each draws on `ax`, or on new axes, and returns them. The network itself is :meth:`Network.plot`."""
+"""Figures. Each draws on `ax`, or on new axes, and returns them. For the graph, see ``Network.plot``."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from itertools import cycle
@@ -61,7 +61,7 @@ def pattern(found: Any, truth: Any, ax: Axes | None = None) -> Axes:
 def coefficient_path(
     path: Sequence[Solution], ax: Axes | None = None, *, names: Sequence[Hashable] | None = None
 ) -> Axes:
-    """The norm of each edge's coefficients along a :func:`dwgref.solve_path`; the first six to enter are named."""
+    """The norm of each edge's coefficients along a :func:`dwgref.solve_path`, with the first six named."""
     ax, solutions = style.axes(ax, (7.5, 4.2)), sorted((s for s in path if s.lam > 0), key=lambda s: -s.lam)
     if not solutions:
         raise ValueError("The path has no positive lambda to draw.")
@@ -148,7 +148,10 @@ def selection(network: Network, ax: Axes | None = None) -> Axes:
 def convergence(
     solutions: Solution | Sequence[Solution] | Mapping[str, Solution], ax: Axes | None = None
 ) -> Axes:
-    """The duality gap against iterations, for solutions made with ``history=True``. One ADMM run also shows its residuals."""
+    """The duality gap against iterations, for solutions made with ``history=True``.
+
+    A single ADMM run also shows its two residuals.
+    """
     ax, looks = style.axes(ax), _looks()
     listed = [solutions] if isinstance(solutions, Solution) else solutions
     named = (

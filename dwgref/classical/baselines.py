@@ -13,6 +13,8 @@ from scipy import special
 from dwgref.classical.criteria import classical_order
 from dwgref.classical.estimate import Estimate, adjusted
 from dwgref.classical.sample import LeastSquares, Sample, regression_on
+from dwgref.convex.norms import group_norms
+from dwgref.problem.free_groups import pseudo_inverse
 from dwgref.problem.layouts import from_standard
 from dwgref.problem.problem import Problem
 from dwgref.runtime.types import Floats, number_in
@@ -42,7 +44,8 @@ def var(
     panel, p = sample.regression.panel, sample.order
     if (np.diff(sample.rows) > 1).any() or len(panel.times) > 1 or panel.constant.any() or panel.n_series < 2:
         raise ValueError(
-            "statsmodels' VAR needs two or more varying series without gaps or trials. Use dwgref.granger_tests."
+            "statsmodels' VAR needs two or more varying series without gaps or trials. "
+            "Use dwgref.granger_tests."
         )
     values, scale = panel.values[sample.rows[0] - p : sample.rows[-1] + 1], sample.regression.scale
     centre = values.mean(axis=0)
@@ -50,7 +53,7 @@ def var(
     intercept = results.intercept + centre - results.coefs.sum(axis=0) @ centre
     past = _without_free(sample)[0]
     covariance, variances = (
-        np.linalg.pinv(past.T @ past, hermitian=True),
+        pseudo_inverse(past.T @ past),
         results.sigma_u.diagonal() / scale**2,
     )
     chosen, scores = _wald_graph(coefs := results.coefs * scale / scale[:, None], covariance, variances, fdr)
@@ -67,7 +70,7 @@ def yule_walker(
     terms: Terms = None,
     **options: Unpack[DataOptions],
 ) -> Estimate:
-    """Solve the normal equations of the sample autocovariances. With their divisor N, the fit is always stable.
+    """Solve the normal equations of the sample autocovariances. With divisor N, the fit is always stable.
 
     Edges are the asymptotic Wald tests that pass Benjamini-Hochberg at `fdr`.
     """
@@ -129,9 +132,9 @@ def lasso(
     terms: Terms = None,
     **options: Unpack[DataOptions],
 ) -> Estimate:
-    """The plain lasso (3.15) with own lags free, and `lam` by BIC unless given. Any non-zero lag makes an edge.
+    """The plain lasso (3.15) with own lags free, and `lam` by BIC unless given.
 
-    A pair's score is the lambda at which it first enters the path.
+    Any non-zero lag makes an edge. A pair's score is the lambda at which it first enters the path.
     """
     sample = _sample(data, order, terms, options, overdetermined=False)
     (Z, Y), n = _without_free(sample), sample.future.shape[1]
@@ -151,7 +154,7 @@ def lasso(
         if lam is not None or (bic < best and not interpolating):
             best, coefs, chosen = bic, from_standard(B), solution.lam
     return Estimate.of(
-        sample, coefs, coefs.any(axis=0), entry, f"lasso at lambda {chosen:.3g}", _notes(sample)
+        sample, coefs, group_norms(coefs) > 0, entry, f"lasso at lambda {chosen:.3g}", _notes(sample)
     )
 
 
@@ -171,7 +174,7 @@ def _notes(sample: Sample) -> list[str]:
 
 
 def _wald_graph(coefs: Floats, covariance: Floats, variances: Floats, fdr: float) -> tuple[Any, Floats]:
-    """The edges and Wald statistics when target i's column of B has covariance ``variances[i] * covariance``."""
+    """Edges and Wald statistics if target i's column of B has covariance ``variances[i] * covariance``."""
     p, n, _ = coefs.shape
     precision = np.linalg.pinv(
         covariance.reshape(p, n, p, n)[:, np.arange(n), :, np.arange(n)], hermitian=True

@@ -27,7 +27,7 @@ def order_criteria(
 
 
 def classical_order(regression: Regression, order: int | None) -> int:
-    """`order` if given. Otherwise AIC's choice, since too few lags invalidate a test and too many only weaken it."""
+    """`order` if given, or else AIC's choice: too few lags invalidate a test, and too many only weaken it."""
     if order is not None:
         return whole_number("order", order)
     panel = regression.panel

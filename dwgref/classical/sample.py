@@ -17,7 +17,7 @@ _INVOLVED = 1e-4  # a column with less weight than this in a dependence has no p
 
 
 def regression_on(panel: Panel, terms: Terms, series: list[int] | None = None) -> Regression:
-    """The regression among `series`, so that gaps in the others cost no rows. Each trial has its own level."""
+    """The regression among `series`, so that the others' gaps cost no rows. Each trial has its own level."""
     if series is not None:
         panel = replace(panel, values=panel.values[:, series], names=panel.names[series])
     panel.require_rows(1, 2)
@@ -88,7 +88,7 @@ class LeastSquares:
         return (self.basis**2).sum(axis=1)
 
     def own_directions(self, columns: Ints) -> Floats:
-        """Orthonormal directions, in the coordinates of `basis`, that only these columns of the design span."""
+        """Orthonormal directions, in the coordinates of `basis`, that only these columns span."""
         contrasts = np.eye(len(columns))
         if self._null.size:
             axes, weights, _ = np.linalg.svd(self._null[columns])

@@ -26,11 +26,11 @@ def figure_size(n_series: int) -> tuple[float, float]:
 
 
 def draw_graph(
-    names: pd.Index, edges: pd.DataFrame, ax: Axes | None, positions: Any, shade: str, most: int
+    names: pd.Index, edges: pd.DataFrame, ax: Axes | None, positions: Any, shade: str, most: int | None
 ) -> Axes:
     """Draw `edges`, best supported first, among `names`; :meth:`Graph.plot` describes the options."""
     position_of(shade, ["strength", "score"], "shade")
-    shown = edges.head(whole_number("most", most))
+    shown = edges.head(min(max(100, 2 * len(names)), 1000) if most is None else whole_number("most", most))
     title = f"{len(names):,} series, {counted(len(edges), 'edge')}"
     title += f" (the {len(shown):,} best supported are drawn)" if len(shown) < len(edges) else ""
     if positions is None and len(names) > 2 * _NAMED and len(shown):
@@ -38,6 +38,7 @@ def draw_graph(
     ax = style.axes(ax, figure_size(len(names)))
     ends = np.column_stack([names.get_indexer(shown.source), names.get_indexer(shown.target)])
     places = _layout(len(names), ends) if positions is None else _given(positions, names)
+    ring = positions is None and len(names) <= _RING
     diameter = float(np.clip(40 / np.sqrt(len(names)), 3, 13))
 
     values = shown[shade].to_numpy()
@@ -47,27 +48,39 @@ def draw_graph(
         arrow = FancyArrowPatch(
             places[ends[k, 0]], places[ends[k, 1]], arrowstyle="-|>", connectionstyle="arc3,rad=0.12",
             shrinkA=diameter / 2, shrinkB=diameter / 2 + 1, mutation_scale=thin * (9 + 6 * weight),
-            linewidth=thin * (0.7 + 1.4 * weight), color=style.SHADES(weight), alpha=0.7 + 0.3 * weight, zorder=1,
+            linewidth=thin * (0.7 + 1.4 * weight), color=style.SHADES(weight), alpha=0.7 + 0.3 * weight,
+            zorder=1,
         )  # fmt: skip
         arrow.set_in_layout(False)
         ax.add_artist(arrow)
     linked = np.isin(np.arange(len(names)), ends)
     colours = np.where(linked, style.ORANGE, "white")
-    ax.scatter(*places.T, s=diameter**2, c=colours, edgecolors="#333333", linewidths=0.6, zorder=2)
+    ax.scatter(
+        places[:, 0], places[:, 1], s=diameter**2, c=colours, edgecolors="#333333", linewidths=0.6, zorder=2
+    )
     if len(names) <= (_NAMED if positions is None else 60):
-        _name_nodes(ax, names, places, diameter, outward=positions is None and len(names) <= _RING)
+        _name_nodes(ax, names, places, diameter, outward=ring)
     if len(shown):
         bar = ScalarMappable(Normalize(0, top), style.SHADES)
         ax.figure.colorbar(bar, ax=ax, label=shade, shrink=0.45, aspect=25, extend=extend)
+    if ring:
+        _make_room_for_labels(ax)
     ax.set_title(title)
     ax.set_aspect("equal", adjustable="datalim")
     if positions is None:
         ax.set_axis_off()
-        ax.margins(0.22 if len(names) <= _RING else 0.04)
+        ax.margins(0.04)
     elif isinstance(positions, pd.DataFrame):
         ax.set_xlabel(style.label(positions.columns[0]))
         ax.set_ylabel(style.label(positions.columns[1]))
     return ax
+
+
+def _make_room_for_labels(ax: Axes) -> None:
+    """Widen the view around the unit ring by the labels' own extent, which autoscaling ignores."""
+    widest = max(text.get_window_extent().width for text in ax.texts) + 0.2 * ax.figure.dpi
+    reach = 1 / max(0.3, 1 - 2 * widest / ax.bbox.width)
+    ax.update_datalim([(-reach, -1.15), (reach, 1.15)])
 
 
 def _given(positions: Any, names: pd.Index) -> Floats:
@@ -118,10 +131,11 @@ def _spread(places: Floats) -> Floats:
 
 def _name_nodes(ax: Axes, names: pd.Index, places: Floats, diameter: float, outward: bool) -> None:
     size, font = float(np.clip(55 / np.sqrt(len(names)), 6, 11)), style.font_for(names)
+    clear = diameter / 2 + 2
     for name, place in zip(names, places):
         x, y = place if outward else (0, 1)
         ax.annotate(
-            style.label(name), place, xytext=((diameter / 2 + 2) * x, (diameter / 2 + 2) * y), textcoords="offset points",
+            style.label(name), place, xytext=(clear * x, clear * y), textcoords="offset points",
             ha="center" if abs(x) < 0.1 else "left" if x > 0 else "right",
             va="center" if abs(y) < 0.7 else "bottom" if y > 0 else "top",
             fontsize=size, path_effects=[withStroke(linewidth=2, foreground="white")], zorder=3, **font,

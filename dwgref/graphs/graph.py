@@ -49,7 +49,7 @@ class Graph:
 
     @property
     def influence(self) -> pd.DataFrame:
-        """Each series' outgoing and incoming edges, counted and summed by strength; most influential first."""
+        """Each series' outgoing and incoming edges, counted and summed by strength, strongest first."""
         n, table = len(self.names), {}
         for side, ends in (("out", self._sources), ("in", self._targets)):
             table[f"{side}_degree"] = np.bincount(ends, minlength=n)
@@ -69,7 +69,12 @@ class Graph:
         return graph
 
     def plot(
-        self, ax: "Axes | None" = None, *, positions: Any = None, shade: str = "strength", most: int = 1000
+        self,
+        ax: "Axes | None" = None,
+        *,
+        positions: Any = None,
+        shade: str = "strength",
+        most: int | None = None,
     ) -> "Axes":
         """Draw the network, with arrows from source to target.
 
@@ -81,7 +86,8 @@ class Graph:
         shade
             The column of `edges` that sets an arrow's darkness.
         most
-            Beyond this many edges, only the best supported are drawn, and the title says so.
+            Beyond this many edges, only the best supported are drawn, and the title says so. The
+            default is twice the number of series, from 100 to 1,000.
         """
         from dwgref.graphs.drawing import draw_graph
 

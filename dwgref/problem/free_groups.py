@@ -31,7 +31,7 @@ def project_off_free(gram: Floats, correlation: Floats, free: Bools) -> tuple[Fl
     sharing: dict[bytes, list[int]] = {}
     for target in np.flatnonzero(free.sum(axis=1) > 1):
         sharing.setdefault(free[target].tobytes(), []).append(int(target))
-    for targets in sharing.values():
+    for targets in map(np.array, sharing.values()):
         columns = np.flatnonzero(np.repeat(free[targets[0]], order))
         parts = correlation[np.ix_(targets, columns)]
         steps = parts @ pseudo_inverse(gram[np.ix_(columns, columns)])

@@ -163,7 +163,7 @@ def _finite_table(table: Any, name: str) -> Floats:
     if np.iscomplexobj(table):
         raise ValueError(f"{name} holds complex numbers; it must be real.")
     try:
-        values = np.array(np.ma.filled(np.ma.asarray(table, dtype=float), np.nan), order="C", ndmin=1)
+        values: Floats = np.array(np.ma.filled(np.ma.asarray(table, dtype=float), np.nan), order="C", ndmin=1)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must be a table of numbers: {error}") from None
     values = values[:, None] if values.ndim == 1 else values

@@ -189,7 +189,7 @@ class VARProcess:
         """The one-step error of `series` given their own past alone.
 
         Such a part of a VAR has infinite order, but it is still a state-space model, whose steady
-        Kalman filter solves a Riccati equation (Barnett and Seth, 2015).
+        Kalman filter solves a Riccati equation.
         """
         self._require_stable()
         A, Q = self.companion, self._state_noise()

@@ -195,8 +195,8 @@ def _margin(gains: Floats, without: float, floor: float, spare: float, critical:
 
 @kernel
 def stepwise(
-    gram: Floats, cross: Floats, power: Floats, weights: Floats, rules: Rules, targets: Ints, critical: Floats,
-    moves: int, stop: NDArray[np.uint8], support: Bools, margins: Floats,
+    gram: Floats, cross: Floats, power: Floats, weights: Floats, rules: Rules, targets: Ints,
+    critical: Floats, moves: int, stop: NDArray[np.uint8], support: Bools, margins: Floats,
 ) -> None:  # fmt: skip
     """Drop each target's weakest source while it fails, and add the strongest outsider while one passes.
 

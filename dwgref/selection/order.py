@@ -16,7 +16,7 @@ _CHEAP_COLUMNS = 600  # up to this many regressors, every order is tried
 def largest_order(setting: Setting) -> int:
     """The most lags worth trying: the cube root of the length of a typical unbroken run of rows.
 
-    That rate keeps a long autoregression consistent (Berk, 1974), and every run loses its first rows to the lags.
+    That is the usual rate for a long autoregression, and every run loses its first rows to the lags.
     """
     history = setting.regression.panel.history
     run_length = 2 * history[history >= 0].mean() + 1

@@ -1,4 +1,4 @@
-"""Extended BIC, with one lambda for each target (Chen and Chen, 2008)."""
+"""Extended BIC, with one lambda for each target."""
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,8 @@ _COLUMNS = ["lam", "edges", "ebic", "ebic_without_edges", "gap", "point"]
 def extended_bic(search: Search) -> Choice:
     r"""For each target, the refit along its own path with the lowest
 
-    .. math:: T \log \hat\sigma^2 + (\text{coefficients}) \log T + 2 \log \binom{\text{candidates}}{\text{edges}}
+    .. math:: T \log \hat\sigma^2 + (\text{coefficients}) \log T
+              + 2 \log \binom{\text{candidates}}{\text{edges}}
     """
     blocks = search.workers.map(_best_points, search.targets, label=f"Order {search.order}")
     support, rows = (np.vstack(part) for part in zip(*blocks))

@@ -64,8 +64,10 @@ def share_among_twins(filters: Filters, scores: Floats, forbidden: Bools, ties: 
     for first in firsts:
         twins, outside = np.flatnonzero(ties.twin_of == first), np.flatnonzero(ties.twin_of != first)
         at, allowed = np.ix_(outside, twins), ~forbidden[np.ix_(outside, twins)]
-        total = (coefs[:, *at] * ties.sign[twins]).sum(axis=2, keepdims=True)
-        coefs[:, *at] = total * ties.sign[twins] * allowed / np.maximum(allowed.sum(axis=1, keepdims=True), 1)
+        rows, columns = at
+        total = (coefs[:, rows, columns] * ties.sign[twins]).sum(axis=2, keepdims=True)
+        shares = allowed / np.maximum(allowed.sum(axis=1, keepdims=True), 1)
+        coefs[:, rows, columns] = total * ties.sign[twins] * shares
         support[at] = allowed & support[at].any(axis=1, keepdims=True)
         scores[at] = allowed * scores[at].max(axis=1, keepdims=True)
     targets, sources = np.nonzero(support)

@@ -60,7 +60,7 @@ def _common_path(search: Search, lams: Floats, limit: int, refittable: bool = Tr
             *[(b.traces.counts, b.residuals, b.traces.relative_gaps, b.certified) for b in blocks]
         )
     )
-    usable = (np.isfinite(residuals) if refittable else certified).all(axis=0)
+    usable = np.asarray((np.isfinite(residuals) if refittable else certified).all(axis=0))
     if not certified[:, 0].all():
         raise SolverError(f"No solution could be certified to a gap of {search.setting.tol:g}; raise tol.")
     if not usable[0]:

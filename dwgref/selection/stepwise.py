@@ -19,19 +19,20 @@ _ROUNDS = 12
 def stepwise(search: Search, fdr: float) -> Choice:
     """Start from extended BIC, then add and drop sources until every edge passes and no other pair does.
 
-    With R edges among m candidate pairs, the level is ``fdr * R / (m + 1 - R (1 - fdr))``, the
-    adaptive Benjamini-Hochberg level of Gavrilov, Benjamini and Sarkar (2009). R depends on the
+    With R edges among m candidate pairs, the level is ``fdr * R / (m + 1 - R (1 - fdr))``, an
+    adaptive form of the Benjamini-Hochberg level. R depends on the
     level, so the two are iterated until they agree.
     """
     start = extended_bic(search)
     optional = np.isfinite(search.setting.weights) & (search.setting.weights > 0)
-    support, pairs, seen = start.support, int(optional.sum()), set()
+    support, pairs, seen = start.support, int(optional.sum()), set[int]()
     for _ in range(_ROUNDS):
         found = max(1, int((support & optional).sum()))
         level = min(fdr * found / (pairs + 1 - found * (1 - fdr)), fdr)
         if any(abs(found - earlier) <= 0.002 * found for earlier in seen):
             break
         seen.add(found)
+        scores = np.empty(0)  # frees the last round's, which set the peak of memory
         support, scores = _search(search, support, level, moves=4 * search.rules.most_sources + 10)
         threshold = float(critical_values(level, search.order).max())
     selection = replace(start.selection, rule="stepwise", threshold=threshold, fdr=fdr, at_grid_end=None)

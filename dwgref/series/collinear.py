@@ -30,7 +30,7 @@ class Collinearity:
 
 
 def find_collinearity(regression: Regression) -> Collinearity:
-    """Duplicates always; combinations only with more rows than series, since otherwise all are combinations."""
+    """Duplicates always; combinations only with more rows than series, since otherwise all are."""
     n, rows = regression.panel.n_series, regression.panel.rows(0)
     blocks = list(row_blocks(rows, n))
     # Twins have equal projections on any direction, so only neighbours in that order need comparing.

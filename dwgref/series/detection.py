@@ -45,7 +45,8 @@ def _stated(panel: Panel, item: str | float) -> list[Term]:
     if name in CYCLE_DAYS:
         if not (harmonics := _harmonics(panel, name)):
             raise ValueError(
-                f"A {name} cycle needs dated rows that come at least twice a cycle; or give its period in steps."
+                f"A {name} cycle needs dated rows that come at least twice a cycle; "
+                "or give its period in steps."
             )
         return harmonics
     return {

@@ -66,7 +66,7 @@ class Panel:
         """Rows in which nothing that matters is missing."""
         missing = np.isnan(self.values)
         missing[:, self.constant] = False
-        return ~missing.any(axis=1) & ~np.isnan(self.exog).any(axis=1)
+        return np.asarray(~missing.any(axis=1) & ~np.isnan(self.exog).any(axis=1))
 
     @cached_property
     def history(self) -> Ints:
@@ -89,8 +89,8 @@ class Panel:
         message = f"Too few rows: order {order} leaves {usable} to fit, and at least {needed} are needed."
         if culprits := self._series_to_drop(order, needed):
             message += (
-                f" Missing values are the cause. Leave out {listing(culprits)} with {option('exclude', culprits)}, "
-                f"or fill short gaps, as in {option('fill', 2)}."
+                f" Missing values are the cause. Leave out {listing(culprits)} with "
+                f"{option('exclude', culprits)}, or fill short gaps, as in {option('fill', 2)}."
             )
         elif len(self.times) > 1:
             message += f" The longest trial has {max(map(len, self.times))} rows."
@@ -203,7 +203,7 @@ def _same_columns(trials: list[pd.DataFrame], names: list[str]) -> list[pd.DataF
     for trial, name in zip(trials, names):
         if len(odd := columns.symmetric_difference(trial.columns, sort=False)):
             raise ValueError(
-                f"Trials {names[0]!r} and {name!r} do not hold the same series: {listing(odd)} is in only one. "
-                f"Choose the common ones with {option('columns', ['NAME', '...'])}."
+                f"Trials {names[0]!r} and {name!r} do not hold the same series: {listing(odd)} is in "
+                f"only one. Choose the common ones with {option('columns', ['NAME', '...'])}."
             )
     return [trial if trial.columns.equals(columns) else trial[columns] for trial in trials]

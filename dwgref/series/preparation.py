@@ -42,7 +42,7 @@ def transformed(
     untouched: list[Hashable],
     notes: list[str],
 ) -> list[pd.DataFrame]:
-    """Apply a transform to all series, or to each that a mapping names. Nothing is differenced across a gap."""
+    """Transform all series, or each that a mapping names. Nothing is differenced across a gap."""
     columns = trials[0].columns
     if isinstance(transform, Mapping):
         plans = [([columns[position_of(name, columns)]], steps) for name, steps in transform.items()]
@@ -71,9 +71,10 @@ def transformed(
 def _log(table: pd.DataFrame) -> pd.DataFrame:
     if (table <= 0).any(axis=None):
         row, column = np.argwhere((table <= 0).to_numpy())[0]
+        culprits = list(table.columns[(table <= 0).any()])
         raise ValueError(
-            f"Series {table.columns[column]!r} is {table.iat[row, column]:g} at {table.index[row]}, so it has no log. "
-            f"Leave such series out with {option('exclude', list(table.columns[(table <= 0).any()]))}."
+            f"Series {table.columns[column]!r} is {table.iat[row, column]:g} at {table.index[row]}, "
+            f"so it has no log. Leave such series out with {option('exclude', culprits)}."
         )
     return np.log(table)
 

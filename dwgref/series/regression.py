@@ -24,7 +24,7 @@ class Projection:
 
     @cached_property
     def inverse(self) -> Floats:
-        return np.linalg.pinv(self.gram, 1e-11, hermitian=True)
+        return np.asarray(np.linalg.pinv(self.gram, 1e-11, hermitian=True))
 
     @property
     def rank(self) -> int:
@@ -45,7 +45,8 @@ class Regression:
         span = np.where(panel.constant, 1.0, high / 2 - low / 2)
         if (extreme := (span > _WIDEST_RANGE) | (span < 1 / _WIDEST_RANGE)).any():
             raise ValueError(
-                f"Series {listing(panel.names[extreme])} varies by more than 1e100 or less than 1e-100. Rescale it."
+                f"Series {listing(panel.names[extreme])} varies by more than 1e100 or less than 1e-100. "
+                "Rescale it."
             )
         self.centre: Floats = np.nan_to_num(low / 2 + high / 2)
         self.levels: Floats = np.zeros((sum(term.width for term in terms), panel.n_series))
@@ -101,7 +102,7 @@ class Regression:
         return Projection(gram / len(rows), products[:, :, 1:].reshape(width, -1), products[:, :, 0])
 
     def moments(self, rows: Ints, order: int, fitted: Projection | None = None) -> tuple[Moments, Projection]:
-        """The moments over `rows` once D is regressed out, there or (for a test fold) where it was `fitted`."""
+        """The moments over `rows` with D regressed out there or, for a test fold, where it was `fitted`."""
         raw, here = lag_moments(self.read, rows, order, self.panel.n_series), self.projection(rows, order)
         fitted = fitted or here
         on_past, on_future = fitted.inverse @ fitted.past, fitted.inverse @ fitted.future

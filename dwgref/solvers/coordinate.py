@@ -44,7 +44,7 @@ def make_design(moments: Moments, weights: Floats, l2_ratio: float) -> Design:
     cross /= target_scale[:, None]
     return Design(
         gram, single.reshape(n * p, -1), cross, np.ascontiguousarray(basis), source_scale.ravel(),
-        float(source_scale.max()), target_scale, np.require(weights, float, "CW"), float(l2_ratio),
+        float(source_scale.max()), target_scale, np.require(weights, float, ["C", "W"]), float(l2_ratio),
     )  # fmt: skip
 
 

@@ -371,23 +371,23 @@ def _newton(w: Work, size: int, p: int, free_only: bool) -> float:
             factor[row, m] = base[at + a] - (bend + ridges[slots[s]]) * coef[at + a]
     promised = 0.0
     for i in range(m):  # Cholesky by rows; column m carries the forward solve along
-        least, row = _PIVOT * factor[i, i], factor[i, i : m + 1]
+        least, line = _PIVOT * factor[i, i], factor[i, i : m + 1]
         for k in range(i):
             above = factor[k, i : m + 1]
             scale = above[0]
-            for j in range(len(row)):
-                row[j] -= scale * above[j]
+            for j in range(len(line)):
+                line[j] -= scale * above[j]
         # A dependent free column is left alone. A penalised one slides until some group vanishes.
-        dependent = not row[0] > least
+        dependent = not line[0] > least
         if dependent and (least == 0 or thresholds[slots[i // p]] + ridges[slots[i // p]] == 0):
-            for j in range(len(row)):
-                row[j] = 0.0
-            row[0] = np.inf
+            for j in range(len(line)):
+                line[j] = 0.0
+            line[0] = np.inf
         else:
-            row[0] = max(row[0], least)
-            scale = 1 / np.sqrt(row[0])
-            for j in range(len(row)):
-                row[j] *= scale
+            line[0] = max(line[0], least)
+            scale = 1 / np.sqrt(line[0])
+            for j in range(len(line)):
+                line[j] *= scale
         promised += factor[i, m] ** 2 / 2
     for i in range(m - 1, -1, -1):
         total = factor[i, m]

@@ -198,7 +198,7 @@ def _numbers(draft: Draft) -> pd.DataFrame:
     if np.isinf([np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)]).any():
         row, column = np.argwhere(np.isinf(values))[0]
         raise ValueError(
-            f"Series {frame.columns[column]!r} is infinite in {draft.row(row)}. Mark it as missing, or fix it."
+            f"Series {frame.columns[column]!r} is infinite in {draft.row(row)}. Fix it, or leave it empty."
         )
     return pd.DataFrame(values, columns=frame.columns, copy=False)
 

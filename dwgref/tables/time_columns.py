@@ -10,10 +10,12 @@ from pandas.api import types
 from dwgref.tables.dates import packed_dates
 
 _ALWAYS_TIME = re.compile(
-    r"(time ?stamp|date ?time|time|date|datum|fecha|zeit|year|jahr|ann[ée]e|a[ñn]o|yyyy(mm)?(dd)?)( ?[(\[].*)?( (s|ms|sec|min|h|utc))?"
+    r"(time ?stamp|date ?time|time|date|datum|fecha|zeit|year|jahr|ann[ée]e|a[ñn]o|yyyy(mm)?(dd)?)"
+    r"( ?[(\[].*)?( (s|ms|sec|min|h|utc))?"
 )
 _MAYBE_TIME = re.compile(
-    r"(t|n|k|i|no|nr|#|id|yr|index|idx|row|obs|observation|sample|step|frame|tick|period|epoch|(milli)?sec(ond)?|ms|minute|hour|day|week|month|quarter)s?( (no|nr|number|id|index|#))?"
+    r"(t|n|k|i|no|nr|#|id|yr|index|idx|row|obs|observation|sample|step|frame|tick|period|epoch"
+    r"|(milli)?sec(ond)?|ms|minute|hour|day|week|month|quarter)s?( (no|nr|number|id|index|#))?"
 )
 _UNNAMED = re.compile(r"|unnamed: \d+|column 1|level 0")
 _CALENDAR = {
