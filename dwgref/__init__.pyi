@@ -1,14 +1,14 @@
 # The public names. Type checkers read this file, and so does the lazy loader.
 
+from . import baselines as baselines
 from . import convex as convex
+from . import datasets as datasets
+from . import plots as plots
 from . import problem as problem
 from . import reference as reference
 from .analysis.fit import fit as fit
 from .analysis.network import Network as Network
 from .analysis.network import load as load
-from .app import datasets as datasets
-from .app import plots as plots
-from .classical import baselines as baselines
 from .classical.criteria import order_criteria as order_criteria
 from .classical.geweke import geweke as geweke
 from .classical.granger import granger_test as granger_test

@@ -1,5 +1,5 @@
 """``python -m dwgref``."""
 
-from dwgref.app.cli import main
+from dwgref.cli.commands import main
 
 raise SystemExit(main())

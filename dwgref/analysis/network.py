@@ -67,7 +67,7 @@ class Network(Graph):
 
     @property
     def coefs(self) -> Floats:
-        """The refit in the data's units: ``coefs[l, i, j]`` is the effect of j on i at lag l + 1."""
+        """The refit in the data's units. ``coefs[l, i, j]`` is the effect of j on i at lag l + 1."""
         return self._model.in_data_units().dense()
 
     @property

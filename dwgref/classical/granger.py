@@ -24,7 +24,7 @@ from dwgref.tables.frames import Names
 
 @dataclass(frozen=True)
 class GrangerTest:
-    """The result of :func:`granger_test`; printing it gives the hypothesis in words.
+    """The result of :func:`dwgref.granger_test`; printing it gives the hypothesis in words.
 
     Attributes
     ----------
@@ -133,7 +133,7 @@ def granger_test(
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GrangerTests(Estimate):
-    """The result of :func:`granger_tests`: a graph whose `scores` are the test statistics.
+    """The result of :func:`dwgref.granger_tests`: a graph whose `scores` are the test statistics.
 
     Attributes
     ----------

@@ -24,7 +24,7 @@ class Graph:
 
     @property
     def edges(self) -> pd.DataFrame:
-        """A row for each edge, best supported first: source, target, strength and score.
+        """Each edge's source, target, strength and score, best supported first.
 
         Strength is the norm of the edge's coefficients when every series has unit variance.
         """

@@ -42,7 +42,7 @@ class GraphScore:
 
     @property
     def mcc(self) -> float:
-        """Matthews' correlation: 1 for the true graph, and about 0 for any guess."""
+        """Matthews' correlation, which is 1 for the true graph, and about 0 for any guess."""
         tp, fp, fn, tn = self.true_positives, self.false_positives, self.false_negatives, self.true_negatives
         return _ratio(tp * tn - fp * fn, float((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn)) ** 0.5)
 

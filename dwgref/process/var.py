@@ -114,7 +114,7 @@ class VARProcess:
 
     @property
     def adjacency(self) -> pd.DataFrame:
-        """The true graph, laid out like a network's: rows are sources, and the diagonal is False."""
+        """The true graph, laid out like a network's, with sources in rows and False on the diagonal."""
         present = (self.coefs != 0).any(axis=0).T & ~np.eye(self.n_series, dtype=bool)
         return pd.DataFrame(present, self.names.rename("source"), self.names.rename("target"))
 

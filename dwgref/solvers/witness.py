@@ -33,7 +33,7 @@ class Witness:
 
     @property
     def no_false_edges(self) -> bool:
-        """Strict dual feasibility: every minimiser is zero outside the graph."""
+        """Whether the dual is strictly feasible, so that every minimiser is zero outside the graph."""
         return bool(self.dual.max() < 1)
 
     @property

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import dwgref
-from dwgref.app.arguments import parser
+from dwgref.cli.arguments import parser
 
 _READING = ("columns", "exclude", "time", "trial", "dayfirst", "skip_rows", "header", "delimiter", "decimal",
             "encoding", "sheet", "missing")  # fmt: skip
@@ -57,7 +57,7 @@ def _demo(options: dict[str, Any]) -> None:
 
 
 def _fit(options: dict[str, Any], data: Any = None) -> None:
-    from dwgref.app import output
+    from dwgref.cli import output
 
     form, out, overwrite = options.pop("format"), options.pop("out", None), options.pop("overwrite", False)
     if out is not None:
@@ -76,7 +76,7 @@ def _fit(options: dict[str, Any], data: Any = None) -> None:
 def _test(options: dict[str, Any]) -> None:
     import pandas as pd
 
-    from dwgref.app import output
+    from dwgref.cli import output
 
     form, one_pair = options.pop("format"), {"source", "target", "given"} & options.keys()
     if one_pair and not {"source", "target"} <= one_pair:

@@ -11,6 +11,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from dwgref.runtime.types import position_of
+
 _HOST = "https://raw.githubusercontent.com"
 _MOLENE = "bgirault-usc/Molene-Dataset/a32fd4459e8ecaf986477a459b1a50b94dc75ab3/Original_Data"
 _FILES = {
@@ -88,6 +90,13 @@ def fmri() -> pd.DataFrame:
     )
 
 
+def is_cached(name: str) -> bool:
+    """Whether the files of ``"flu"``, ``"weather"`` or ``"fmri"`` are at hand, and need no download."""
+    known = sorted({file.split("/")[0] for file in _FILES})
+    folder = known[position_of(name, known, "data set")]
+    return all(_path(file).exists() for file in _FILES if file.startswith(f"{folder}/"))
+
+
 def _stations() -> pd.DataFrame:
     table = pd.read_csv(_fetch("weather/weather_stations.csv"), index_col=0)
 
@@ -106,10 +115,16 @@ def _credited(table: pd.DataFrame, credit: str) -> pd.DataFrame:
     return table
 
 
+def _path(name: str) -> Path:
+    import pooch
+
+    return Path(os.environ.get("DWGREF_DATA") or pooch.os_cache("dwgref")).expanduser() / name
+
+
 def _fetch(name: str) -> Path:
     import pooch
 
-    path = Path(os.environ.get("DWGREF_DATA") or pooch.os_cache("dwgref")).expanduser() / name
+    path = _path(name)
     url, digest = f"{_HOST}/{_FILES[name][0]}", _FILES[name][1]
     if path.exists():  # checked here, because pooch would overwrite a file that differs
         if pooch.file_hash(path) != digest:

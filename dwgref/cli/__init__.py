@@ -1,0 +1,1 @@
+"""The ``dwgref`` command: its grammar, its three commands and what they write."""
