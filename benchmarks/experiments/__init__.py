@@ -1,0 +1,1 @@
+"""The simulations of Kinnear's thesis and Songsiri's poster. `docs/experiments.md` has the verdicts."""
