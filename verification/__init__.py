@@ -1,0 +1,1 @@
+"""Is the mathematics right? And is your solver? See docs/howto/validate-a-solver.md."""
