@@ -117,7 +117,7 @@ def test_printed_induced_norms_are_only_bounds(matrix, order, spaces, true, prin
 
 
 def test_induced_norm_solves_max_cut():
-    """Why there is no formula: for the Laplacian of a 5-cycle, the norm of Prop. 3.8 is 4 times its largest cut."""
+    """Why there is no formula: for a 5-cycle's Laplacian, Prop. 3.8's norm is 4 times the largest cut."""
     incidence = np.eye(5) - np.roll(np.eye(5), 1, axis=1)
     assert induced_norm(incidence.T @ incidence, 1, domain="dual", codomain="norm").lower == pytest.approx(
         4 * 4
@@ -162,9 +162,11 @@ def test_unscaled_subgradient_steps_explode_or_crawl():
 
 
 def test_lipschitz_constant_of_lemma_3_1():
-    """With Z = 1, y = 0 and C = 1 the printed constant is 1, the slope reaches 9/4, and the corrected one is 3."""
+    """With Z = 1, y = 0 and C = 1, a slope of 9/4 lies above the printed 1 and below the corrected 3."""
     low, high = (2 * dwgref.certify(scalar(1, 0), 1 / 2, [[[b]]]).objective for b in (1 / 2, 3 / 4))
-    assert 2 < (high - low) / (1 / 4) == pytest.approx(9 / 4)
+    slope = (high - low) / (1 / 4)
+    assert slope == pytest.approx(9 / 4)
+    assert max(1 * 1**2 + 0, 1) < slope < 2 * (1 * 1**2 + 0) + 1
     assert dwgref.convex.depthwise_norm([[1, 1]]) / np.hypot(1, 1) == pytest.approx(np.sqrt(2))
 
 
@@ -217,7 +219,7 @@ def test_printed_stopping_rule_stops_far_from_the_optimum():
 
 
 def test_mu_changes_the_time_and_not_the_graph():
-    """Section 5.1.2: at convergence every step gives one minimiser, after very different numbers of iterations."""
+    """Section 5.1.2: every step gives one minimiser, after very different numbers of iterations."""
     problem = Problem.from_series(dwgref.VARProcess.random(4, 2, 0.4, seed=0).simulate(200, seed=0), 2)
     slow, fast = (dwgref.solve(problem, 0.1, "admm", 1e-10, mu=mu) for mu in (0.01, 1))
     assert slow.iterations > 20 * fast.iterations

@@ -22,7 +22,7 @@ def test_constrained_form_equals_penalised(drawn):
 
 
 def test_spectral_bound_keeps_the_fit_stable():
-    """On explosive data the plain fit is unstable and the bounded one is not. A slack bound changes nothing."""
+    """On explosive data the plain fit is unstable, and the bounded one stable. A slack bound is idle."""
     x = np.random.default_rng(0).standard_normal((40, 3)) + 1.1 ** np.arange(40)[:, None]
     problem = Problem.from_series(x, 2)
     assert not VARProcess(reference.dwglasso(problem).solve(0.01)).is_stable

@@ -80,7 +80,7 @@ def test_lambda_max_is_where_the_first_edge_enters(name):
 
 @given(generators, st.sampled_from([0.05, 0.2, 1.0]))
 def test_orthogonal_design_lasso_is_soft_thresholding(rng, lam):
-    """Example 8: with Z'Z/T = I, the lasso thresholds each least-squares coefficient, and DWGLASSO each group."""
+    """Example 8: with Z'Z/T = I, the lasso thresholds each coefficient, and DWGLASSO each group."""
     Z, Y = np.linalg.qr(rng.standard_normal((20, 6)))[0] * np.sqrt(20), rng.standard_normal((20, 3))
     problem, least_squares = Problem.from_regression(Z, Y), from_standard(Z.T @ Y / 20)
     entrywise, groupwise = dwgref.convex.soft_threshold, dwgref.convex.prox_penalty

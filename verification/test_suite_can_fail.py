@@ -41,7 +41,7 @@ def test_an_honest_claim_is_never_rejected(name):
 
 
 def test_catalogue_covers_every_feature():
-    """Each feature can be declared unsupported without emptying the catalogue, and the sparse cases are sparse."""
+    """Each feature is in some problems and not in all, and the sparse problems are sparse."""
     for feature in FEATURES:
         assert 0 < sum(feature in case.features for case in CATALOGUE.values()) < len(CATALOGUE)
     edges = {name: np.sum(formulas.sizes(case.truth) > 1e-4) for name, case in CATALOGUE.items()}

@@ -72,7 +72,7 @@ def test_companion_determinant(n, order):
 
 
 def test_elastic_net_reparametrisation():
-    """Section 3.5.3's first penalty at (l, a) is its second, which dwgref uses, at (l (1 + a), a / (1 + a))."""
+    """Section 3.5.3's first penalty at (l, a) is its second, and ours, at (l (1 + a), a / (1 + a))."""
     lam, a, b, level, share = sp.symbols("l a b L s", positive=True)
     first, second = lam * (a * b**2 + b), level * (share * b**2 + (1 - share) * b)
     [converted] = sp.solve(sp.Poly(first - second, b).coeffs(), [level, share], dict=True)

@@ -138,6 +138,7 @@ def _data(command: argparse.ArgumentParser) -> None:
     add("--encoding", help="for text that is not UTF-8, UTF-16 or Latin-1")
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
     add("--missing", metavar="VALUE", **_SEVERAL, help="more values that mean missing, such as -9999")
+    add("--number-repeats", action="store_true", help="call the second column named x 'x (2)', and so on")
 
 
 def _term(text: str) -> str | float:

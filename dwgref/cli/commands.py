@@ -12,7 +12,7 @@ import dwgref
 from dwgref.cli.arguments import parser
 
 _READING = ("columns", "exclude", "time", "trial", "dayfirst", "skip_rows", "header", "delimiter", "decimal",
-            "encoding", "sheet", "missing")  # fmt: skip
+            "encoding", "sheet", "missing", "number_repeats")  # fmt: skip
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -22,6 +22,7 @@ _RESPELLED = [
     (re.compile(r"(?<=\d)(st|nd|rd|th)\b"), ""),
 ]
 _NAMED_MONTH_FORMATS = ("%b-%y", "%b %y", "%d-%b-%y", "%d %b %y", "%b %Y", "%B %Y", "%b-%Y", "%Y-%b", "%Y %b")
+_DATE_NAMES = {"date", "datetime", "datum", "fecha"}
 _PACKED_FORMATS = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 
 
@@ -43,7 +44,9 @@ def parse_times(cells: pd.Series, dayfirst: bool | None) -> pd.Series | None:
 
 
 def packed_dates(values: pd.Series) -> pd.Series | None:
-    """Integers such as 20240131 as dates, if every one of them is a date."""
+    """Numbers such as 20240131, or a spreadsheet's 45322 under "date", as dates if every one is a date."""
+    if str(values.name).strip().casefold() in _DATE_NAMES and values.between(10_000, 80_000).all():
+        return pd.to_datetime(values.astype(float), unit="D", origin="1899-12-30").dt.round("s")
     if values.isna().any() or not (values % 1 == 0).all() or not 1e5 < values.min() <= values.max() < 1e14:
         return None
     text = values.astype("int64").astype(str)

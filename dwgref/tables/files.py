@@ -31,6 +31,7 @@ def read_table(
     encoding: str | None = None,
     sheet: str | None = None,
     missing: Collection[float | str] = (),
+    number_repeats: bool = False,
     keep: Names | None = None,
     **options: Unpack[TableOptions],
 ) -> pd.DataFrame | list[pd.DataFrame]:
@@ -51,6 +52,8 @@ def read_table(
         For when the guess is wrong or refused. UTF-8, UTF-16 and Latin-1 need no `encoding`.
     missing
         More values that mean "missing", such as -9999.
+    number_repeats
+        Call the second column named x "x (2)", and so on. Otherwise a repeated name is an error.
     keep
         Columns to keep whatever they look like, such as an hour of the day meant for `exog`.
     **options
@@ -77,7 +80,7 @@ def read_table(
             if frames is None:
                 grid, used = _grid(content, sheet, delimiter, encoding)
                 frame, notes = grid_to_frame(grid, header, set(skip_rows), decimal, used)
-                frames = [frame]
+                frames = [_numbered(frame, notes) if number_repeats else frame]
             found = [
                 t
                 for frame in frames
@@ -145,6 +148,14 @@ def _cell_text(cell: Any) -> str:
     if isinstance(cell, float):
         return f"{cell:.17e}"  # in a form that no decimal convention reads differently
     return cell.isoformat() if isinstance(cell, datetime.date | datetime.time) else str(cell).strip()
+
+
+def _numbered(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    earlier = frame.columns.to_series().groupby(level=0).cumcount().to_numpy()
+    names = pd.Index([f"{name} ({k + 1})" if k else name for name, k in zip(frame.columns, earlier)])
+    if earlier.any():
+        notes.append(f"Numbered the repeated names as {listing(names[earlier > 0])}.")
+    return frame.set_axis(names, axis=1)
 
 
 def _blank_out(frame: pd.DataFrame, missing: Collection[float | str]) -> pd.DataFrame:

@@ -79,7 +79,8 @@ class Draft:
             draft.frame.columns = [" ".join(map(str, name)).strip() for name in frame.columns]
         if draft.frame.columns.has_duplicates:
             repeated = listing(draft.frame.columns[draft.frame.columns.duplicated()].unique())
-            raise ValueError(f"Column names must differ, but {repeated} is used more than once. Rename one.")
+            otherwise = f", or tell them apart with {option('number_repeats', True)}" if by_line else ""
+            raise ValueError(f"These column names occur more than once: {repeated}. Rename them{otherwise}.")
         counting = isinstance(index, pd.RangeIndex) and index.step == 1 and index.name is None
         for level in range(0 if by_line or counting else index.nlevels):
             values = index.get_level_values(level)

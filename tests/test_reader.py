@@ -1,0 +1,170 @@
+"""Files as people and spreadsheets save them."""
+
+import io
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from dwgref import fit, read_table
+from tests.support import assert_same_fit, chain
+
+TABLE = (chain(40, freq="D") * 400 + 2000).round(2).rename(columns={"a": "Zürich"})
+CLEAN = TABLE.to_csv(lineterminator="\n")
+
+
+def read(tmp_path, content, **options):
+    (path := tmp_path / "data.txt").write_bytes(content.encode() if isinstance(content, str) else content)
+    return read_table(path, **options)
+
+
+def binary(write):
+    write(buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+def with_line(number, text, table=CLEAN):
+    lines = table.splitlines()
+    return "\n".join([*lines[: number - 1], text, *lines[number - 1 :]])
+
+
+SAME = {
+    "tabs": TABLE.to_csv(sep="\t"),
+    "spaces": TABLE.to_csv(sep=" "),
+    "decimal commas": TABLE.to_csv(sep=";", decimal=",", date_format="%d.%m.%Y"),
+    "thousands": TABLE.map("{:,.2f}".format).to_csv(),
+    "titles": "Daily readings\nUnit:,mm\n\n" + CLEAN + "\nSource: a survey\n",
+    "blank rows": with_line(9, ",,,,") + "\n\n",
+    "padded": CLEAN.replace(",", " , "),
+    "trailing commas": CLEAN.replace("\n", ",\n"),
+    "Windows": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+    "Latin-1": CLEAN.encode("latin-1"),
+    "UTF-16": TABLE.to_csv(sep="\t").encode("utf-16"),
+    "American dates": TABLE.to_csv(date_format="%m/%d/%y"),
+    "named months": TABLE.to_csv(date_format="%d %b %Y"),
+    "packed dates": TABLE.to_csv(date_format="%Y%m%d"),
+    "serial dates": TABLE.set_axis(pd.RangeIndex(44928, 44968, name="date")).to_csv(),
+    "date in parts": TABLE.assign(year=2023, month=TABLE.index.month, day=TABLE.index.day).to_csv(
+        index=False
+    ),
+    "saved index": TABLE.reset_index().to_csv(),
+    "newest first": TABLE[::-1].to_csv(),
+    "Excel": binary(lambda file: TABLE.to_excel(file, startrow=2, startcol=1)),
+    "Parquet": binary(TABLE.to_parquet),
+}
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_saved_forms_read_as_the_clean_table(tmp_path, name):
+    table = read(tmp_path, SAME[name])
+    assert list(table.index) == list(TABLE.index)
+    assert list(table) == list(TABLE)
+    np.testing.assert_allclose(table, TABLE, rtol=1e-14)
+
+
+@pytest.mark.parametrize("write", [np.save, np.savez, np.savetxt])
+def test_numpy_files(tmp_path, write):
+    np.testing.assert_array_equal(read(tmp_path, binary(lambda file: write(file, TABLE.to_numpy()))), TABLE)
+
+
+@pytest.mark.parametrize("word", ["", "NA", "n/a", "NaN", "null", "#N/A", "-", ".", "?"])
+def test_spellings_of_missing(tmp_path, word):
+    holed = TABLE.mask(TABLE > 2700)
+    np.testing.assert_array_equal(read(tmp_path, holed.to_csv(na_rep=word)), holed)
+
+
+@pytest.mark.parametrize("name", ["year", "t", "sample", "Unnamed: 0", "Time (s)", "serial"])
+def test_counters_are_never_series(tmp_path, name):
+    table = read(tmp_path, TABLE.set_axis(pd.RangeIndex(1950, 1990, name=name)).to_csv())
+    assert list(table) == list(TABLE)
+    assert list(fit(TABLE.reset_index(drop=True).assign(**{name: range(1950, 1990)})).names) == list(TABLE)
+
+
+def two_sheets(file):
+    with pd.ExcelWriter(file) as book:
+        TABLE.to_excel(book, sheet_name="data")
+        TABLE[:3].to_excel(book, sheet_name="notes")
+
+
+@pytest.mark.parametrize(
+    ("content", "words", "settle"),
+    [
+        (with_line(2, "unit,mm,mm,mm,mm"), "line 2", {"skip_rows": [2]}),
+        (with_line(20, CLEAN.splitlines()[0]), "line 20", {"skip_rows": [20]}),
+        (CLEAN + "Total,1,2,3,4", "'Total'", {"skip_rows": [42]}),
+        (
+            TABLE.to_csv(index=False) + ",".join(map(str, TABLE.sum())),
+            "total of its column",
+            {"skip_rows": [42]},
+        ),
+        (with_line(5, "2024-01-01,1,2,3,4,5"), "Line 5 has 6 cells", {"skip_rows": [5]}),
+        (TABLE.assign(note=["dry", "wet"] * 20).to_csv(), "holds text", {"exclude": ["note"]}),
+        (TABLE.map(lambda x: f"{x / 1000:.3f}").to_csv(sep=";"), "thousands separator", {"decimal": "."}),
+        (CLEAN.replace(",c,", ",b,"), "more than once: 'b'", {"number_repeats": True}),
+        (binary(two_sheets), "sheets 'data', 'notes'", {"sheet": "data"}),
+    ],
+    ids=["units", "header again", "total", "bare total", "extra cell", "text", "1.234", "repeats", "sheets"],
+)
+def test_a_doubt_names_its_cause_and_the_option_that_settles_it(tmp_path, content, words, settle):
+    [(name, value)] = settle.items()
+    with pytest.raises(ValueError, match=f"{words}.*{re.escape(f'{name}={value!r}')}"):
+        read(tmp_path, content)
+    assert read(tmp_path, content, **settle).shape == TABLE.shape
+
+
+def test_day_and_month_in_doubt(tmp_path):
+    content = TABLE[:3].set_axis(pd.Index(["01/02/2020", "01/02/2021", "01/02/2022"], name="date")).to_csv()
+    with pytest.raises(ValueError, match="dayfirst=True"):
+        read(tmp_path, content)
+    assert read(tmp_path, content, dayfirst=True).index[0] == pd.Timestamp("2020-02-01")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [b"", b"a,b\n", bytes(range(256)), SAME["Excel"][:900], SAME["Parquet"][:900], b"\x93NUMPY\x01"],
+    ids=["empty", "header", "binary", "cut Excel", "cut Parquet", "cut NumPy"],
+)
+def test_unreadable_files_are_named(tmp_path, content):
+    with pytest.raises(ValueError, match=r"data\.txt: "):
+        read(tmp_path, content)
+
+
+def test_nothing_is_left_out_without_a_word(tmp_path):
+    content = "A title\n" + TABLE.assign(site="north", row=range(40), empty=np.nan).to_csv()
+    notes = " ".join(fit(read(tmp_path, content, exclude=["d"])).notes)
+    assert all(word in notes for word in ("line 1", "'site'", "'row'", "'empty'", "'d'"))
+
+
+def test_files_and_a_trial_column_are_the_same_trials(tmp_path):
+    trials, paths = [chain(60, seed) for seed in range(3)], [tmp_path / f"{k}.csv" for k in range(3)]
+    for trial, path in zip(trials, paths):
+        trial.to_csv(path, index=False)
+    long = pd.concat(trials, keys="xyz", names=["mouse", "step"]).to_csv()
+    assert_same_fit(fit(trials), fit(read_table(paths)))
+    assert_same_fit(fit(trials), fit(read(tmp_path, long, trial="mouse")))
+
+
+def test_fred_md_as_published(real_data):
+    path = real_data("as_saved/fred_md.csv")
+    with pytest.raises(ValueError, match=r"Transform:.*skip_rows=\[2\]"):
+        read_table(path)
+    tidied = pd.read_csv(path, skiprows=[1], index_col=0, parse_dates=True).dropna(how="all")
+    assert_same_fit(fit(tidied, 1), fit(read_table(path, skip_rows=[2]), 1))
+
+
+def test_inmet_station_as_published(real_data):
+    path = real_data("as_saved/inmet_station.csv")
+    raw = pd.read_csv(path, sep=";", decimal=",", skiprows=8, encoding="latin-1")
+    tidied = raw.iloc[:, 2:-1].set_axis(
+        pd.to_datetime(raw.iloc[:, 0] + raw.iloc[:, 1], format="%Y/%m/%d%H%M UTC")
+    )
+    assert_same_fit(fit(tidied), fit(read_table(path)))
+
+
+def test_flu_trends_as_published(real_data):
+    path = real_data("as_saved/flu_v2.txt")
+    with pytest.raises(ValueError, match="'Washington', 'New York'"):
+        read_table(path)
+    table = read_table(path, number_repeats=True)
+    np.testing.assert_array_equal(table, pd.read_csv(path, skiprows=8, index_col=0))

@@ -1,0 +1,154 @@
+"""Threads, forks, clusters, interrupts and memory."""
+
+import os
+import signal
+import subprocess
+import sys
+import textwrap
+import threading
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import joblib
+import numpy as np
+import pytest
+
+import dwgref
+from dwgref import VARProcess, fit
+from dwgref.runtime.workers import Workers
+from tests.support import assert_same_fit
+
+DATA = VARProcess.random(40, 2, 0.08, seed=0).simulate(300, seed=0)
+posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and POSIX signals")
+
+
+def python(code, **environment):
+    done = subprocess.run(
+        [sys.executable, "-c", textwrap.dedent(code)],
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        timeout=240,
+    )
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def test_results_do_not_depend_on_the_number_of_workers():
+    problem = dwgref.Problem.from_series(DATA, 2)
+    np.testing.assert_array_equal(*(dwgref.solve_path(problem, n_jobs=k)[-1].coefs for k in (1, 5)))
+    np.testing.assert_array_equal(*(fit(DATA, n_jobs=k).scores for k in (1, 5)))
+
+
+def test_concurrent_calls_from_threads():
+    with ThreadPoolExecutor(4) as pool:
+        for network in pool.map(fit, [DATA] * 4):
+            assert_same_fit(network, fit(DATA))
+
+
+@posix
+def test_calls_from_forked_processes():
+    python("""
+        import multiprocessing, dwgref
+        def count(_): return len(dwgref.fit(dwgref.datasets.macro()).edges)
+        before = count(0)
+        with multiprocessing.get_context("fork").Pool(2) as pool:
+            assert pool.map(count, range(2)) == [before, before]
+    """)
+
+
+@posix
+def test_an_interrupt_stops_running_kernels():
+    """The tolerance cannot be met, so only the interrupt ends this."""
+    problem, threads = dwgref.Problem.from_series(DATA, 2), threading.active_count()
+    dwgref.solve_path(problem)
+    stopped = []
+
+    def endless(_, targets, stop):
+        if len(targets) and targets[0] == 0:
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        while len(targets) and not stop[0]:
+            pass
+        stopped.append(
+            dwgref.solvers.coordinate.trace(design, targets, stop, lams=np.array([0.01]), tol=1e-8)
+        )
+
+    design = dwgref.solvers.coordinate.make_design(problem.moments, problem.weights, 0)
+    with pytest.raises(KeyboardInterrupt):
+        Workers(None, 2).map(endless, np.arange(40))
+    assert 1 < len(stopped) < 16
+    assert not any(traces.sweeps.any() for traces in stopped)
+
+
+class KillAWorker:
+    """Counts the copies of the moments that each worker stores, and ends the first worker to finish five tasks."""
+
+    def __init__(self, marker):
+        self.marker, self.finished = marker, 0
+
+    def transition(self, key, start, finish, **_):
+        self.finished += start == "executing" and finish == "memory"
+        if self.finished == 5 and not self.marker.exists():
+            self.marker.touch()
+            os._exit(1)
+
+
+@pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")
+def test_a_dask_cluster_gives_the_same_graph_though_a_worker_dies(tmp_path):
+    distributed = pytest.importorskip("distributed")
+
+    class Killer(KillAWorker, distributed.WorkerPlugin):
+        pass
+
+    local = fit(DATA, 2)
+    options = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "local_directory": tmp_path,
+        "silence_logs": 50,
+    }
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        with joblib.parallel_config(backend="dask"):
+            assert_same_fit(local, fit(DATA, 2))
+        logs = client.run(
+            lambda dask_worker: [key for entry in dask_worker.transfer_incoming_log for key in entry["keys"]]
+        )
+        moved = [key for keys in logs.values() for key in keys if str(key).startswith("Shared")]
+        assert len(moved) == len(set(moved)) > 0
+        client.register_plugin(Killer(tmp_path / "killed"))
+        with joblib.parallel_config(backend="dask"):
+            assert_same_fit(local, fit(DATA, 2))
+    assert (tmp_path / "killed").exists()
+
+
+def test_long_data_need_little_more_memory_than_they_take():
+    x = np.random.default_rng(0).standard_normal((200_000, 50))
+    fit(x[:500], 4)
+    tracemalloc.start()
+    fit(x, 4)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.5 * x.nbytes  # the lagged matrix alone would be four times the data
+
+
+def test_import_is_light_and_a_fit_loads_only_what_it_uses():
+    python("""
+        import sys, dwgref
+        heavy = {"numpy", "pandas", "scipy", "numba", "cvxpy", "statsmodels", "matplotlib"}
+        assert not heavy & sys.modules.keys()
+        dwgref.fit(dwgref.VARProcess([[0.5, 0], [0.5, 0]]).simulate(99, seed=0)).summary()
+        assert not {"cvxpy", "statsmodels", "matplotlib"} & sys.modules.keys()
+    """)
+
+
+def test_kernels_run_uncached_where_no_folder_is_writable():
+    """Numba finds no cache folder for code without a file either, and fails in the same way."""
+    done = python("""
+        from dwgref.runtime.compiled import announcing, kernel
+        with announcing():
+            assert kernel(lambda x: x + 1)(1) == 2
+    """)
+    assert done.stderr.count("compiling") == 1
