@@ -22,22 +22,22 @@ def run(plan: Plan) -> Outcome:
         process, series = draw(n_series, DENSITY, max(sample_sizes), rng)
         for n_samples in sample_sizes:
             for method, coefs in _estimates(first_samples(series, n_samples)).items():
-                error = np.sum((coefs - process.coefs) ** 2) / np.sum(process.coefs**2)
-                rows.append({"T": n_samples, "method": method, "error": error})
+                error = np.sum((coefs - process.coefs) ** 2)
+                relative = error / np.sum(process.coefs**2)
+                rows.append({"T": n_samples, "method": method, "error": error, "relative error": relative})
     runs = pd.DataFrame(rows)
 
     figure, (ax,) = panels(1, 1, height=3.8, width=6)
     for look, (method, errors) in enumerate(runs.groupby("method", sort=False)):
         band(ax, errors, "T", "error", look, method)
-    ax.set(xscale="log", yscale="log", xlabel="samples $T$", ylabel=r"$\|\hat B - B\|_F^2 \,/\, \|B\|_F^2$")
+    ax.set(xscale="log", yscale="log", xlabel="samples $T$", ylabel=r"squared error $\|\hat B - B\|_F^2$")
     ax.legend(frameon=False)
 
-    errors = runs.groupby(["T", "method"]).error
+    errors = runs.groupby(["T", "method"])
+    widths = errors.quantile(0.9) - errors.quantile(0.1)
     tables = {
-        "Mean relative squared error": errors.mean().unstack(),
-        "Width of the band from the 10th to the 90th percentile": (
-            errors.quantile(0.9) - errors.quantile(0.1)
-        ).unstack(),
+        "Mean squared error, and relative to the squared norm of the truth": errors.mean().unstack(),
+        "Width of the band from the 10th to the 90th percentile": widths.unstack(),
     }
     return Outcome(figure, tables)
 

@@ -54,7 +54,8 @@ def _compare(process: dwgref.VARProcess, series: Floats) -> tuple[pd.DataFrame, 
         "best MCC": mcc[best],
         "CV false share": chosen.false_share,
         "best false share": scores[best].false_share,
-        "CV at grid end": network.selection.at_grid_end is not None,
+        # `fit` ends its path where a graph is too dense to refit, which can cut the search short.
+        "CV cut short": network.selection.at_grid_end == "smallest",
     }
 
 

@@ -52,6 +52,6 @@ def roc_points(curve: ROC) -> pd.DataFrame:
 
 
 def roc_axes(ax: Axes) -> None:
-    """Square axes with the diagonal of a random guess."""
-    ax.plot([0, 1], [0, 1], color=style.GREY, linewidth=0.6)
-    ax.set(xlabel="false positive rate", xticks=[0, 0.5, 1], yticks=[0, 0.5, 1], aspect="equal")
+    """The labels of an ROC plot, and the line of a random guess."""
+    ax.plot(FALSE_POSITIVE_RATES, FALSE_POSITIVE_RATES, color=style.GREY, linewidth=0.6)
+    ax.set(xlabel="false positive rate", ylabel="true positive rate")

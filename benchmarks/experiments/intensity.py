@@ -39,7 +39,6 @@ def run(plan: Plan) -> Outcome:
         for look, (n_samples, runs) in enumerate(pd.concat(tables).groupby("T")):
             band(ax, runs, x, y, look, f"$T$ = {n_samples:,}")
     roc_axes(left)
-    left.set_ylabel("true positive rate")
     right.set(xlabel="threshold on edge intensity", ylabel="MCC", ylim=(-0.05, 1.05))
     legend_above(figure, left)
     return Outcome(figure, {"Means over the runs": pd.DataFrame(rows).groupby("T").mean()})

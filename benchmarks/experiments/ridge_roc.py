@@ -26,13 +26,14 @@ def run(plan: Plan) -> Outcome:
             curves += [roc_points(curve).assign(T=n_samples, method=name) for name, curve in found.items()]
             rows.append({"T": n_samples, **{method: curve.area for method, curve in found.items()}})
 
-    figure, axes = panels(1, 4, height=2.75, sharey=True)
+    figure, axes = panels(2, 2, height=5.4, sharex=True, sharey=True)
     for ax, (n_samples, panel) in zip(axes, pd.concat(curves).groupby("T")):
         for look, (method, runs) in enumerate(panel.groupby("method", sort=False)):
             band(ax, runs, "false", "true", look, method)
         roc_axes(ax)
-        ax.set_title(f"$T$ = {n_samples:,}")
-    axes[0].set_ylabel("true positive rate")
+        # On a linear axis the curves crowd into one corner.
+        ax.set(xscale="log", xlim=(1e-3, 1), title=f"$T$ = {n_samples:,}")
+        ax.label_outer()
     legend_above(figure, axes[0])
 
     areas = pd.DataFrame(rows)

@@ -32,7 +32,7 @@ def standardised(series: Floats) -> Floats:
 
 def graph_of(coefs: Floats) -> Bools:
     """Sources in rows. Unlike an `adjacency` it keeps the self-loops, which the thesis counts as edges."""
-    return coefs.any(axis=0).T
+    return np.asarray(coefs.any(axis=0)).T
 
 
 def graphs_along(path: Sequence[dwgref.Solution]) -> Bools:
