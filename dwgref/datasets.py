@@ -64,7 +64,7 @@ def weather() -> pd.DataFrame:
     """Hourly temperature in °C in January 2014, at the 32 stations around Brittany that have no gap."""
     names, series = _stations()["name"], {}
     with tarfile.open(_fetch("weather/RADOMEH.tar.gz")) as archive:
-        for member in archive:
+        for member in (member for member in archive if member.name.startswith("RADOMEH")):
             table = pd.read_csv(
                 archive.extractfile(member),
                 na_values="mq",

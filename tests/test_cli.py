@@ -129,7 +129,7 @@ def test_names_stay_text_in_every_file(run, tmp_path):
 def test_stations_are_driven_by_their_neighbours(run, real_data):
     answer = json.loads(run("fit", real_data("stations165/data.csv"), "--order", 2, "--format", "json")[1])
     assert answer["terms"][0].startswith("daily cycle")
-    places = pd.read_csv(real_data("stations165/coords.csv"), index_col=0).select_dtypes("number").iloc[:, :2]
+    places = pd.read_csv(real_data("stations165/coords.csv"), index_col=0)[["lat", "lon"]]
     apart = places.apply(lambda place: ((places - place) ** 2).sum(axis=1) ** 0.5, axis=1)
     best = pd.Series([apart.loc[edge["source"], edge["target"]] for edge in answer["edges"][:165]])
     assert best.median() < apart.stack().median() / 3

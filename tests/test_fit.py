@@ -21,7 +21,7 @@ def test_default_finds_the_chain_and_says_how():
     assert network.edges.score.is_monotonic_decreasing
     assert network.adjacency.loc["a"].tolist() == [False, True, False, False]
     assert network.scores.stack().nlargest(2).index.isin(CHAIN).all()
-    assert network.selection.gap <= 1e-6
+    assert network.selection.gap <= 1e-9
     for words in ("a -> b", "1, chosen from 1 to 7", "duality gap", "stable", "5% false edges"):
         assert words in said(network)
 
@@ -142,8 +142,7 @@ def test_an_uncertified_graph_is_never_returned(monkeypatch):
     data = VARProcess.random(20, 2, 0.3, noise_cov=0.9 + 0.1 * np.eye(20), seed=0).simulate(300, seed=0)
     with pytest.raises(dwgref.SolverError, match="certified"):
         fit(data, 2, lam=0.01, tol=1e-12)
-    with pytest.raises(dwgref.SolverError, match="certified"):
-        fit(data, 2, "bic", tol=1e-12)
+    assert fit(data, 2, "bic", tol=1e-12).selection.gap <= 1e-12
 
 
 cells = st.one_of(st.floats(-3, 3), st.integers(-2, 2).map(float), st.floats())
@@ -180,7 +179,7 @@ def test_any_small_table_gives_a_valid_network_or_a_clear_error(table, rule, ord
         assert np.isfinite(network.scores).all(axis=None)
         assert network.adjacency.sum().sum() == len(network.edges)
         assert not np.diagonal(network.adjacency).any()
-        assert network.selection.gap <= 1e-6
+        assert network.selection.gap <= 1e-9
         assert network.summary()
         return
     # Ours are whole sentences; NumPy's and pandas' own are not.

@@ -100,7 +100,7 @@ def two_sheets(file):
         ),
         (with_line(5, "2024-01-01,1,2,3,4,5"), "Line 5 has 6 cells", {"skip_rows": [5]}),
         (TABLE.assign(note=["dry", "wet"] * 20).to_csv(), "holds text", {"exclude": ["note"]}),
-        (TABLE.map(lambda x: f"{x / 1000:.3f}").to_csv(sep=";"), "thousands separator", {"decimal": "."}),
+        (TABLE.map(lambda x: f"{1 + x / 1000:.3f}").to_csv(sep=";"), "thousands separator", {"decimal": "."}),
         (CLEAN.replace(",c,", ",b,"), "more than once: 'b'", {"number_repeats": True}),
         (binary(two_sheets), "sheets 'data', 'notes'", {"sheet": "data"}),
     ],
@@ -140,7 +140,7 @@ def test_files_and_a_trial_column_are_the_same_trials(tmp_path):
     trials, paths = [chain(60, seed) for seed in range(3)], [tmp_path / f"{k}.csv" for k in range(3)]
     for trial, path in zip(trials, paths):
         trial.to_csv(path, index=False)
-    long = pd.concat(trials, keys="xyz", names=["mouse", "step"]).to_csv()
+    long = pd.concat(trials, keys=list("xyz"), names=["mouse", "step"]).to_csv()
     assert_same_fit(fit(trials), fit(read_table(paths)))
     assert_same_fit(fit(trials), fit(read(tmp_path, long, trial="mouse")))
 

@@ -52,7 +52,9 @@ def test_version_1_keeps_opening():
     network = dwgref.load(Path(__file__).parent / "data/network-v1.npz")
     assert (edges(network), network.terms, network.n_rows) == (CHAIN, ["daily cycle"], 399)
     assert network.forecast(1).index[0] == pd.Timestamp("2023-01-18 16:00", tz="Europe/Berlin")
-    assert network.forecast(1).iloc[0].tolist() == pytest.approx(V1_FORECAST, abs=1e-5)
+    assert network.forecast(1).iloc[0].tolist() == pytest.approx(
+        [-2.13633, -2.130448, -2.533401, -2.959129], abs=1e-5
+    )
 
 
 def test_bad_files_get_a_clear_error(tmp_path):

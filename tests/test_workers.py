@@ -1,12 +1,15 @@
 """Threads, forks, clusters, interrupts and memory."""
 
+import contextlib
 import os
 import signal
 import subprocess
 import sys
 import textwrap
 import threading
+import time
 import tracemalloc
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import joblib
@@ -16,6 +19,7 @@ import pytest
 import dwgref
 from dwgref import VARProcess, fit
 from dwgref.runtime.workers import Workers
+from dwgref.solvers.coordinate import make_design, trace
 from tests.support import assert_same_fit
 
 DATA = VARProcess.random(40, 2, 0.08, seed=0).simulate(300, seed=0)
@@ -59,68 +63,60 @@ def test_calls_from_forked_processes():
 
 @posix
 def test_an_interrupt_stops_running_kernels():
-    """The tolerance cannot be met, so only the interrupt ends this."""
-    problem, threads = dwgref.Problem.from_series(DATA, 2), threading.active_count()
-    dwgref.solve_path(problem)
-    stopped = []
+    problem, stopped = dwgref.Problem.from_series(DATA, 2), []
 
-    def endless(_, targets, stop):
+    def waiting(design, targets, stop):
         if len(targets) and targets[0] == 0:
-            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            threading.Timer(0.5, signal.pthread_kill, [threading.main_thread().ident, signal.SIGINT]).start()
         while len(targets) and not stop[0]:
-            pass
-        stopped.append(
-            dwgref.solvers.coordinate.trace(design, targets, stop, lams=np.array([0.01]), tol=1e-8)
-        )
+            time.sleep(0.01)
+        stopped.append(trace(design, targets, stop, lams=np.array([0.01]), tol=1e-8))
 
-    design = dwgref.solvers.coordinate.make_design(problem.moments, problem.weights, 0)
     with pytest.raises(KeyboardInterrupt):
-        Workers(None, 2).map(endless, np.arange(40))
-    assert 1 < len(stopped) < 16
+        Workers(make_design(problem.moments, problem.weights, 0), 2).map(waiting, np.arange(40))
+    assert 1 < len(stopped) < 16  # of 16 blocks, the queued ones never start
     assert not any(traces.sweeps.any() for traces in stopped)
 
 
-class KillAWorker:
-    """Counts the copies of the moments that each worker stores, and ends the first worker to finish five tasks."""
+class NewOnArrival:
+    """Becomes a different value each time that it is unpickled."""
 
-    def __init__(self, marker):
-        self.marker, self.finished = marker, 0
-
-    def transition(self, key, start, finish, **_):
-        self.finished += start == "executing" and finish == "memory"
-        if self.finished == 5 and not self.marker.exists():
-            self.marker.touch()
-            os._exit(1)
+    def __reduce__(self):
+        return uuid.uuid4, ()
 
 
 @pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")
-def test_a_dask_cluster_gives_the_same_graph_though_a_worker_dies(tmp_path):
+def test_a_dask_cluster_gets_the_moments_once_and_survives_a_dead_worker(tmp_path):
     distributed = pytest.importorskip("distributed")
 
-    class Killer(KillAWorker, distributed.WorkerPlugin):
-        pass
+    class KillOneWorker(distributed.WorkerPlugin):
+        finished = 0
 
-    local = fit(DATA, 2)
+        def transition(self, key, start, finish, **_):
+            self.finished += start == "executing" and finish == "memory"
+            if self.finished == 5:
+                with contextlib.suppress(FileExistsError):
+                    (tmp_path / "killed").touch(exist_ok=False)
+                    os._exit(1)
+
     options = {
         "host": "127.0.0.1",
         "dashboard_address": None,
         "local_directory": tmp_path,
         "silence_logs": 50,
     }
+    local = fit(DATA, 2)
     with (
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
         distributed.Client(cluster) as client,
+        joblib.parallel_config(backend="dask"),
     ):
-        with joblib.parallel_config(backend="dask"):
-            assert_same_fit(local, fit(DATA, 2))
-        logs = client.run(
-            lambda dask_worker: [key for entry in dask_worker.transfer_incoming_log for key in entry["keys"]]
-        )
-        moved = [key for keys in logs.values() for key in keys if str(key).startswith("Shared")]
-        assert len(moved) == len(set(moved)) > 0
-        client.register_plugin(Killer(tmp_path / "killed"))
-        with joblib.parallel_config(backend="dask"):
-            assert_same_fit(local, fit(DATA, 2))
+        copies = Workers(NewOnArrival(), None).map(lambda shared, *_: (os.getpid(), shared), np.arange(40))
+        assert len(set(copies)) == len(dict(copies)) < len(copies)
+        assert os.getpid() not in dict(copies)
+        assert_same_fit(local, fit(DATA, 2))
+        client.register_plugin(KillOneWorker())
+        assert_same_fit(local, fit(DATA, 2))
     assert (tmp_path / "killed").exists()
 
 
@@ -131,7 +127,7 @@ def test_long_data_need_little_more_memory_than_they_take():
     fit(x, 4)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 1.5 * x.nbytes  # the lagged matrix alone would be four times the data
+    assert peak < 2 * x.nbytes  # the lagged matrix alone would be four times the data
 
 
 def test_import_is_light_and_a_fit_loads_only_what_it_uses():

@@ -33,7 +33,7 @@ def fit(
     exog: Any = None,
     require: Edges | None = None,
     forbid: Edges | None = None,
-    tol: float = 1e-6,
+    tol: float = 1e-9,
     n_jobs: int | None = None,
     **options: Unpack[DataOptions],
 ) -> Network:
@@ -70,7 +70,8 @@ def fit(
     require, forbid
         Edges known to be present or absent, as (source, target) pairs.
     tol
-        The relative duality gap that a solution must reach to be a candidate.
+        The relative duality gap that a solution must reach to be a candidate. It is this tight so that
+        no edge at the margin depends on the order of the columns.
     n_jobs
         Threads, all cores by default. The result does not depend on it.
     columns, exclude

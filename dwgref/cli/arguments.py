@@ -75,7 +75,7 @@ def _selection(command: argparse.ArgumentParser) -> None:
             metavar=("SOURCE", "TARGET"),
             help=f"an edge known to be {known}",
         )
-    add("--tol", type=float, metavar="GAP", help="the relative duality gap to reach (default: 1e-6)")
+    add("--tol", type=float, metavar="GAP", help="the relative duality gap to reach (default: 1e-9)")
     add("--n-jobs", type=int, metavar="N", help="threads (default: all cores)")
 
 

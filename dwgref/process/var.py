@@ -33,7 +33,7 @@ class VARProcess:
     --------
     >>> process = VARProcess([[0.5, 0.0], [1.0, 0.0]], names=["x", "y"])
     >>> round(process.causality(source="x", target="y").forward, 4)
-    0.7573
+    0.7574
     """
 
     def __init__(

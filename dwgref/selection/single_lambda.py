@@ -104,7 +104,10 @@ def fixed_lambda(search: Search, lam: float) -> Choice:
     path = _common_path(
         search, np.r_[approach[approach > lam], lam], _most_refittable(search), refittable=False
     )
-    if path.lams[-1] != lam or path.sizes[:, -1].max() > _most_refittable(search):
+    too_dense = path.sizes[:, -1].max() > _most_refittable(search)
+    if path.lams[-1] != lam and not too_dense:
+        raise SolverError(f"The solution at lambda {lam:g} could not be certified; raise lam or tol.")
+    if too_dense:
         raise ValueError(
             f"lam={lam:g} gives a graph too dense to refit on {len(search.rows)} rows. Raise it."
         )

@@ -138,6 +138,6 @@ def _calendar_unit(stamps: pd.DatetimeIndex) -> Cadence:
     if usual > 26 and (steps % 7).any() and stamps.to_period("M").is_unique:
         at_end = (stamps.days_in_month - stamps.day).max() <= 4
         return Cadence("months", month_day=31 if at_end else int(np.median(stamps.day)))
-    mask = "".join(str(int(day in set(stamps.weekday))) for day in range(7))
+    mask = "".join(str(int(day in set(stamps.day_of_week))) for day in range(7))
     working_week = usual < 1.5 and mask.count("1") >= 4 and steps.sum() > 7
     return Cadence("days", weekmask=mask if working_week else _EVERY_DAY)

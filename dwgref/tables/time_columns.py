@@ -112,7 +112,7 @@ def combine_time(parts: list[pd.Series]) -> pd.Series:
         )
         if "week" in fields:  # ISO weeks: the first holds 4 January
             fourth = first + pd.Timedelta(days=3)
-            first = fourth + pd.to_timedelta(7 * (fields["week"] - 1) - fourth.dt.weekday, unit="D")
+            first = fourth + pd.to_timedelta(7 * (fields["week"] - 1) - fourth.dt.day_of_week, unit="D")
     for name in ("hour", "minute", "second"):
         if name in fields:
             first = first + pd.to_timedelta(fields[name], unit=name)
