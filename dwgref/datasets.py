@@ -6,7 +6,9 @@ that the environment variable ``DWGREF_DATA`` names, or else in the user's cache
 
 import os
 import tarfile
+import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -68,6 +70,7 @@ def weather() -> pd.DataFrame:
             table = pd.read_csv(
                 archive.extractfile(member),
                 na_values="mq",
+                comment="E",  # each file ends with a line "EOF"
                 usecols=["numer_sta", "date", "t"],
                 index_col=False,
             )
@@ -107,7 +110,7 @@ def _stations() -> pd.DataFrame:
         )
 
     places = {"longitude": degrees(table.Longitude), "latitude": degrees(table.Latitude)}
-    return pd.DataFrame({"name": table.Nom.str.strip().str.title(), **places})
+    return pd.DataFrame({"name": table.Nom.str.strip(), **places})
 
 
 def _credited(table: pd.DataFrame, credit: str) -> pd.DataFrame:
@@ -115,16 +118,19 @@ def _credited(table: pd.DataFrame, credit: str) -> pd.DataFrame:
     return table
 
 
-def _path(name: str) -> Path:
-    import pooch
+def _pooch() -> Any:
+    with warnings.catch_warnings():  # in a notebook, importing it asks for widgets that are not used here
+        warnings.filterwarnings("ignore", "IProgress not found")
+        import pooch
+    return pooch
 
-    return Path(os.environ.get("DWGREF_DATA") or pooch.os_cache("dwgref")).expanduser() / name
+
+def _path(name: str) -> Path:
+    return Path(os.environ.get("DWGREF_DATA") or _pooch().os_cache("dwgref")).expanduser() / name
 
 
 def _fetch(name: str) -> Path:
-    import pooch
-
-    path = _path(name)
+    pooch, path = _pooch(), _path(name)
     url, digest = f"{_HOST}/{_FILES[name][0]}", _FILES[name][1]
     if path.exists():  # checked here, because pooch would overwrite a file that differs
         if pooch.file_hash(path) != digest:

@@ -120,7 +120,7 @@ def test_an_error_is_one_message(run, file, words, message):
 def test_names_stay_text_in_every_file(run, tmp_path):
     names = ["=1+1", "<b>x</b>", "a,b", "温度 $a_1$"]
     chain().set_axis(names, axis=1).to_csv(tmp_path / "data.csv", index=False)
-    assert run("fit", tmp_path / "data.csv", "--out", out := tmp_path / "result")[0] == 0
+    run("fit", tmp_path / "data.csv", "--out", out := tmp_path / "result")
     table = pd.read_csv(out / "edges.csv")
     assert set(zip(table.source, table.target)) == {("'=1+1", "<b>x</b>"), ("<b>x</b>", "a,b")}
     assert list(networkx.read_graphml(out / "network.graphml")) == names

@@ -85,3 +85,24 @@ def test_trials_may_differ_in_length_level_and_column_order():
     assert edges(network) == CHAIN
     assert network.terms == ["level for each trial"]
     assert "Trial '6' is too short" in said(network)
+
+
+ROUGH_NOISE = {
+    "heavy tails": lambda rng: rng.lognormal(size=(500, 30)),
+    "rare events": lambda rng: rng.poisson(0.03, (500, 30)).astype(float),
+    "shared volatility": lambda rng: rng.standard_normal((500, 30)) * np.where(STEPS[:500] // 40 % 4, 1, 3),
+    "one shared burst": lambda rng: rng.standard_normal((500, 30)) * np.where(STEPS[:500] // 5 == 80, 10, 1),
+}
+
+
+@pytest.mark.parametrize("name", ROUGH_NOISE)
+def test_outliers_make_no_edges_and_hide_none(name):
+    false = plain = 0
+    for seed in range(4):
+        x = ROUGH_NOISE[name](np.random.default_rng(seed))
+        x[1:, 1] += 0.7 * x[:-1, 0]
+        network = fit(x, 1, terms=None)
+        assert (0, 1) in edges(network)
+        false, plain = false + len(network.edges) - 1, plain + len(fit(x, 1, "ebic", terms=None).edges) - 1
+    assert false <= 2 < 8 < plain
+    assert ("chosen without 5 rows" in said(network)) == (name == "one shared burst")

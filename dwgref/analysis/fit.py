@@ -56,7 +56,7 @@ def fit(
     lam
         A fixed lambda for the standardised series; implies ``select="fixed"``.
     threshold
-        The edge intensity that an edge needs, 0.5 unless given; implies ``select="intensity"``.
+        The edge intensity that an edge needs, set by BIC unless given; implies ``select="intensity"``.
     lams
         The lambdas that ``"bic"``, ``"aic"``, ``"cv"`` or ``"intensity"`` try.
     l2_ratio

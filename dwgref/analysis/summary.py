@@ -48,7 +48,7 @@ def _order(order: int, tried: pd.Series | None) -> str:
 
 def _rule(selection: Selection) -> str:
     lam = f"lambda = {selection.lam or 0:.3g}"
-    fdr, threshold = (f"{100 * (share or 0):g}%" for share in (selection.fdr, selection.threshold))
+    fdr, threshold = (f"{100 * (share or 0):.3g}%" for share in (selection.fdr, selection.threshold))
     graphs = counted(len(selection.table), "distinct graph")
     text = {
         "stepwise": f"proposed by DWGLASSO and decided by refits, aiming at {fdr} false edges",
@@ -61,6 +61,8 @@ def _rule(selection: Selection) -> str:
     }[selection.rule]
     if selection.l2_ratio:
         text += f" (elastic net, l2_ratio = {selection.l2_ratio:g})"
+    if selection.burst_rows:
+        text += f"; chosen without {counted(selection.burst_rows, 'row')} in which most series jump at once"
     if selection.at_grid_end:
         text += f"; the choice fell at the {selection.at_grid_end} lambda tried"
     return text
@@ -77,7 +79,7 @@ def as_text(listed: Facts, edges: pd.DataFrame, shown: int) -> str:
             fact, 100, initial_indent=f"{heading:13}", subsequent_indent=" " * 13, break_on_hyphens=False
         )
     if edges.empty:
-        return printable("\n".join([*lines, "", "No series' past helps to predict another."]))
+        return printable("\n".join([*lines, "", "No edge was found."]))
     top = edges.head(shown)
     arrows = [f"{source} -> {target}" for source, target in zip(top.source, top.target)]
     width = max(map(len, [*arrows, "Best supported"]))

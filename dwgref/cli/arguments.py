@@ -63,7 +63,7 @@ def _selection(command: argparse.ArgumentParser) -> None:
     add("--select", metavar="NAME", help="stepwise (default), bic, aic, ebic, cv, intensity or fixed")
     add("--fdr", type=float, help="the share of false edges that the default rule aims at (default: 0.05)")
     add("--lam", type=float, help="a fixed lambda")
-    add("--threshold", type=float, help="the edge intensity that an edge needs (default: 0.5)")
+    add("--threshold", type=float, help="the edge intensity that an edge needs (default: by BIC)")
     add("--lams", type=float, metavar="LAM", **_SEVERAL, help="the lambdas to try")
     add("--l2-ratio", type=float, metavar="SHARE", help="the elastic net's ridge share (default: 0)")
     add("--max-order", type=int, metavar="P", help="the largest order to try")

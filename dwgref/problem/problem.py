@@ -31,7 +31,7 @@ class Problem:
     order
         The number of lags, p.
     l2_ratio
-        The ridge share a: the thesis's alpha, and the reverse of glmnet's.
+        The ridge share a: the thesis's alpha. glmnet's alpha runs the other way.
     weights
         ``weights[i, j]`` is for j -> i. Zero leaves the group free, and infinity forbids it.
     """

@@ -73,7 +73,7 @@ class VARProcess:
 
         Each of the n^2 edges, loops included, is present with probability `density`, and has Gaussian
         coefficients. The thesis redraws an unstable system; here one whose spectral radius exceeds
-        `radius` is shrunk to it, which keeps its graph and works at any size.
+        `radius` is shrunk to it, as most are, which keeps its graph and works at any size.
         """
         n, order, rng = (
             whole_number("n_series", n_series),

@@ -36,10 +36,11 @@ class Workers(Generic[Shared]):
         self.shared = shared
         self._in_process = bool(getattr(backend, "supports_sharedmem", False))
         self._count = int(backend.effective_n_jobs(n_jobs or configured or -1))
-        self._handle: Any = shared
+        self._cluster = None
         if hasattr(backend, "client"):
-            # Dask: every worker gets its copy once, so that losing one worker loses no data.
-            self._handle = backend.client.scatter([shared], broadcast=True, hash=False)[0]
+            from dwgref.runtime.cluster import Cluster
+
+            self._cluster = Cluster(backend.client, shared)
 
     def map(
         self, task: Callable[..., Result], targets: Ints, *per_target: NDArray[Any], label: str = "Solving"
@@ -50,15 +51,16 @@ class Workers(Generic[Shared]):
         count = max(_BLOCKS_PER_WORKER * self._count, -(-len(targets) // _LARGEST_BLOCK))
         blocks = np.array_split(targets, max(1, min(len(targets), count)))
         stop = np.zeros(1, np.uint8)
-        # Bound into the call, where joblib will not scatter them to a single worker that might be lost.
         calls = (partial(_run, task, block, stop, [rows[block] for rows in per_target]) for block in blocks)
         if self._in_process:
             with announcing():  # compile here, where Ctrl-C reaches
                 task(self.shared, targets[:0], stop, *(rows[:0] for rows in per_target))
             outcomes = self._on_threads(calls, stop)
+        elif self._cluster is not None:
+            outcomes = self._cluster.run(calls)
         else:
             parallel = joblib.Parallel(self._count, batch_size=1, return_as="generator")
-            outcomes = parallel(joblib.delayed(call)(self._handle) for call in calls)
+            outcomes = parallel(joblib.delayed(call)(self.shared) for call in calls)
         results = []
         with closing(outcomes), progress_bar(len(targets), label) as bar:
             for outcome, block in zip(outcomes, blocks, strict=True):

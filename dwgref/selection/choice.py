@@ -27,6 +27,8 @@ class Selection:
         The score that an edge needed, under ``"stepwise"`` and ``"intensity"``.
     fdr
         The share of false edges aimed at, under ``"stepwise"``.
+    burst_rows
+        How many rows ``"stepwise"`` chose the graph without, because most series jump in them.
     at_grid_end
         Whether the choice fell at the ``"largest"`` or ``"smallest"`` lambda tried.
     orders
@@ -39,6 +41,7 @@ class Selection:
     lam: float | None = None
     threshold: float | None = None
     fdr: float | None = None
+    burst_rows: int = 0
     at_grid_end: str | None = None
     l2_ratio: float = 0.0
     orders: pd.Series | None = field(default=None, repr=False)

@@ -1,12 +1,14 @@
 """Least squares on a given graph."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from dwgref.problem.free_groups import pseudo_inverse
 from dwgref.problem.layouts import Filters
 from dwgref.problem.problem import Problem
-from dwgref.runtime.types import Bools, Floats
+from dwgref.runtime.types import Bools, Floats, Ints
 from dwgref.series.windows import Moments
 
 
@@ -33,17 +35,25 @@ def refit(problem: Problem, support: ArrayLike) -> Floats:
 
 
 def refit_filters(moments: Moments, support: Bools) -> Filters:
-    """The same from moments, kept sparse. Targets with equally many sources are solved together."""
+    """The same from moments, kept sparse."""
     targets, sources = np.nonzero(support)
-    sizes, p = support.sum(axis=1), moments.order
-    values, firsts = np.zeros((len(targets), p)), np.cumsum(sizes) - sizes
+    values = np.zeros((len(targets), moments.order))
+    for batch, groups, columns in batches(support, moments.order):
+        inverse = pseudo_inverse(moments.gram[columns[:, :, None], columns[:, None]])
+        solved = inverse @ moments.cross[batch[:, None], columns][:, :, None]
+        values[groups] = solved.reshape(*groups.shape, -1)
+    return Filters(targets, sources, values, moments.n_series)
+
+
+def batches(support: Bools, order: int) -> Iterator[tuple[Ints, Ints, Ints]]:
+    """Targets with equally many sources, to be solved together.
+
+    With them come their groups' positions in ``np.nonzero(support)``, and their columns of the moments.
+    """
+    sources, sizes = np.nonzero(support)[1], support.sum(axis=1)
+    firsts = np.cumsum(sizes) - sizes
     for size in np.unique(sizes[sizes > 0]):
         alike = np.flatnonzero(sizes == size)
-        for batch in np.array_split(alike, min(len(alike), 1 + len(alike) * (size * p) ** 2 // 2**20)):
-            entries = firsts[batch, None] + np.arange(size)
-            columns = (sources[entries, None] * p + np.arange(p)).reshape(len(batch), -1)
-            inverse = pseudo_inverse(moments.gram[columns[:, :, None], columns[:, None]])
-            values[entries] = (inverse @ moments.cross[batch[:, None], columns][:, :, None]).reshape(
-                -1, size, p
-            )
-    return Filters(targets, sources, values, moments.n_series)
+        for batch in np.array_split(alike, min(len(alike), 1 + len(alike) * (size * order) ** 2 // 2**20)):
+            groups = firsts[batch, None] + np.arange(size)
+            yield batch, groups, (sources[groups, None] * order + np.arange(order)).reshape(len(batch), -1)

@@ -31,7 +31,7 @@ class Rule:
 
     name: str
     fdr: float
-    threshold: float
+    threshold: float | None
     lam: float
     lams: Floats | None
 
@@ -57,7 +57,7 @@ class Rule:
         return cls(
             name,
             number_in("fdr", 0.05 if fdr is None else fdr, 0, 1, closed=False),
-            number_in("threshold", 0.5 if threshold is None else threshold, 1e-9, 1),
+            None if threshold is None else number_in("threshold", threshold, 1e-9, 1),
             number_in("lam", lam, 0) if name == "fixed" else 0.0,
             None
             if lams is None

@@ -36,6 +36,14 @@ class _CommonPath:
         own = np.diagonal(self.search.setting.weights) == 0
         return pd.DataFrame({"lam": self.lams, "edges": (self.sizes.sum(axis=0) - own.sum()).astype(int)})
 
+    def criteria(self) -> pd.DataFrame:
+        table, n_rows, fitted = self.table(), len(self.search.rows), self.search.moments.power > 0
+        table["coefficients"] = (self.sizes.sum(axis=0) * self.search.order).astype(int)
+        table["log_likelihood"] = -n_rows / 2 * (np.log(2 * np.pi * self.residuals[fitted]) + 1).sum(axis=0)
+        table["aic"] = -2 * table.log_likelihood + 2 * table.coefficients
+        table["bic"] = -2 * table.log_likelihood + np.log(n_rows) * table.coefficients
+        return table
+
     def choose(self, rule: str, table: pd.DataFrame, criterion: str) -> Choice:
         """The row of `table`, whose index counts points of the path, that has the lowest `criterion`."""
         point = int(table[criterion].idxmin())
@@ -82,15 +90,10 @@ def information_criterion(search: Search, rule: str, lams: Floats | None) -> Cho
     The refit maximises a likelihood that is a sum over equations, so the criterion is
     :math:`T \sum_i \log \hat\sigma_i^2` plus :math:`\log T` (BIC) or 2 (AIC) for each coefficient.
     """
-    grid, limit, n_rows = _grid(search, lams), _FIRST_LIMIT, len(search.rows)
+    grid, limit = _grid(search, lams), _FIRST_LIMIT
     while True:
         path = _common_path(search, grid, min(limit, search.rules.most_sources))
-        table = path.table()
-        table["coefficients"] = (path.sizes.sum(axis=0) * search.order).astype(int)
-        fitted = search.moments.power > 0
-        table["log_likelihood"] = -n_rows / 2 * (np.log(2 * np.pi * path.residuals[fitted]) + 1).sum(axis=0)
-        table["aic"] = -2 * table.log_likelihood + 2 * table.coefficients
-        table["bic"] = -2 * table.log_likelihood + np.log(n_rows) * table.coefficients
+        table = path.criteria()
         same_graph = (table.edges.diff() == 0) & (table.log_likelihood.diff().abs() < 1e-6)
         well_past_best = table.edges.iloc[-1] > 2 * table.edges[table[rule].idxmin()] + len(search.targets)
         if well_past_best or len(table) == len(grid) or limit >= search.rules.most_sources:
@@ -119,8 +122,12 @@ def _most_refittable(search: Search) -> int:
     return int(search.rules.spare_rows - 1) // search.order
 
 
-def edge_intensity(search: Search, threshold: float, lams: Floats | None) -> Choice:
-    """The thesis's 3.41 and 3.42: keep an edge that is present at `threshold` or more of the lambdas."""
+def edge_intensity(search: Search, threshold: float | None, lams: Floats | None) -> Choice:
+    """The thesis's 3.41 and 3.42: keep an edge that is present at `threshold` or more of the lambdas.
+
+    The thesis leaves the threshold open, and any fixed one depends on the grid. By default it is the
+    intensity of an edge that enters at the lambda that BIC prefers, and then stays.
+    """
     grid = _grid(search, lams)
     own_grid = lams is None  # it ends before the fits interpolate; a given grid is followed to its end
     path = _common_path(
@@ -134,6 +141,8 @@ def edge_intensity(search: Search, threshold: float, lams: Floats | None) -> Cho
     for point in range(len(path.lams)):
         intensity += path.support(point)
     intensity /= len(path.lams)
+    if threshold is None:
+        threshold = (len(path.lams) - int(path.criteria().bic.argmin())) / len(path.lams)
     support = intensity >= threshold
     if support.sum(axis=1).max() > _most_refittable(search):
         raise ValueError(

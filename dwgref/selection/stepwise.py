@@ -10,6 +10,7 @@ from dwgref.runtime.types import Bools, Floats, Ints
 from dwgref.runtime.workers import StopFlag
 from dwgref.selection import kernels
 from dwgref.selection.choice import Choice
+from dwgref.selection.outliers import robust_statistics, without_shared_bursts
 from dwgref.selection.per_target import extended_bic
 from dwgref.selection.search import Search, Shared
 
@@ -21,22 +22,52 @@ def stepwise(search: Search, fdr: float) -> Choice:
 
     With R edges among m candidate pairs, the level is ``fdr * R / (m + 1 - R (1 - fdr))``, an
     adaptive form of the Benjamini-Hochberg level. R depends on the
-    level, so the two are iterated until they agree.
+    level, so the two are iterated until they agree. Last, edges that rest on a few rows are dropped.
     """
+    all_rows, search = len(search.rows), without_shared_bursts(search)
     start = extended_bic(search)
     optional = np.isfinite(search.setting.weights) & (search.setting.weights > 0)
     support, pairs, seen = start.support, int(optional.sum()), set[int]()
     for _ in range(_ROUNDS):
         found = max(1, int((support & optional).sum()))
-        level = min(fdr * found / (pairs + 1 - found * (1 - fdr)), fdr)
         if any(abs(found - earlier) <= 0.002 * found for earlier in seen):
             break
         seen.add(found)
         scores = np.empty(0)  # frees the last round's, which set the peak of memory
+        level = _level(fdr, found, pairs)
         support, scores = _search(search, support, level, moves=4 * search.rules.most_sources + 10)
-        threshold = float(critical_values(level, search.order).max())
-    selection = replace(start.selection, rule="stepwise", threshold=threshold, fdr=fdr, at_grid_end=None)
+    threshold = _drop_fragile_edges(search, support, scores, level, fdr, pairs)
+    selection = replace(
+        start.selection,
+        rule="stepwise",
+        threshold=threshold,
+        fdr=fdr,
+        at_grid_end=None,
+        burst_rows=all_rows - len(search.rows),
+    )
     return Choice(support, selection, scores=_rank_the_rest(search, support, scores, threshold))
+
+
+def _level(fdr: float, found: int, pairs: int) -> float:
+    return min(fdr * max(found, 1) / (pairs + 1 - max(found, 1) * (1 - fdr)), fdr)
+
+
+def _drop_fragile_edges(
+    search: Search, support: Bools, scores: Floats, level: float, fdr: float, pairs: int
+) -> float:
+    """Cap each edge's score by its robust statistic, drop those that then fail, and return the threshold."""
+    while True:  # false edges can prop each other up, so look again after any has gone
+        critical, (targets, sources) = critical_values(level, search.order), np.nonzero(support)
+        threshold, optional = float(critical.max()), search.setting.weights[targets, sources] > 0
+        if not optional.any():
+            return threshold
+        robust = (robust_statistics(search, support) - critical).max(axis=1) + threshold
+        scores[targets, sources] = np.minimum(scores[targets, sources], robust)
+        failed = optional & (scores[targets, sources] <= threshold)
+        if not failed.any():
+            return threshold
+        support[targets[failed], sources[failed]] = False
+        level = min(level, _level(fdr, int((optional & ~failed).sum()), pairs))
 
 
 def critical_values(level: float, order: int) -> Floats:

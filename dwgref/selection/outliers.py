@@ -1,0 +1,130 @@
+"""Guards against edges whose evidence rests on a few rows.
+
+The likelihood ratio assumes that the errors' size has nothing to do with the source's. Outliers that
+happen to line up, or a period when every series is loud, break that, and make edges out of nothing.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from dwgref.runtime.types import Bools, Floats, Ints
+from dwgref.selection.refit import batches, refit_filters
+from dwgref.selection.search import Search
+from dwgref.series.windows import Moments, row_blocks
+
+_CLIP = 2.0  # standard deviations
+_SURPRISE = 6.0  # over the root of the rows; Gaussian data rarely concentrate their evidence more
+_LOUD = 4.0  # times the usual size of the errors
+_FEWEST_SERIES = 5  # with fewer, one source and its targets are already most of them
+_RIDGE = 1e-10
+_EXACT = 1e-7  # of the error without the source
+
+
+@dataclass(frozen=True, eq=False)
+class _Refits:
+    """Sparse maps from a row of Z, with an entry for each (target, source) group of the support.
+
+    `fitted` gives each target's prediction. `directions` gives, for each entry and lag, what that lag
+    adds to the other sources and the earlier lags, at unit variance; `effects` is the target's
+    coefficient on it.
+    """
+
+    fitted: Any
+    directions: Any
+    effects: Floats
+    errors: Floats  # each target's residual mean square
+
+
+def without_shared_bursts(search: Search) -> Search:
+    """The search on the rows that are left once those in which most series jump at once are set aside."""
+    varying, p = search.moments.power > 0, search.order
+    if varying.sum() < _FEWEST_SERIES:
+        return search
+    own = refit_filters(search.moments, np.eye(len(varying), dtype=bool)).values
+    explained = (own * search.moments.cross.reshape(len(own), -1, p)[search.targets, search.targets]).sum(
+        axis=1
+    )
+    spread = np.sqrt(np.maximum(search.moments.power - explained, 1e-300))[:, None]
+    sizes = []
+    for past, future in _blocks(search, len(search.moments.gram)):
+        errors = future - np.einsum("jl,jlt->jt", own, past.reshape(len(own), p, -1))
+        sizes.append(np.median(np.abs(errors / spread)[varying], axis=0))
+    size = np.concatenate(sizes)
+    calm = search.rows[size <= _LOUD * max(np.median(size), 0.25)]  # sparse events have a median near 0
+    if len(calm) == len(size) or len(calm) < search.setting.regression.rows_needed(p):
+        return search
+    return Search(search.setting, calm, p)
+
+
+def robust_statistics(search: Search, support: Bools) -> Floats:
+    """For each group in `support`, a chi-squared statistic of its first 1, 2, ... lags, given the rest.
+
+    It is the squared sum, over the sum of squares, of the products of the clipped source and the
+    clipped error without it. A sum that contradicts the refit's sign counts as zero. It is infinite where the likelihood ratio can be trusted: where those
+    products vary no more than Gaussian data would make them, or where the fit is exact.
+    """
+    refits, targets, count = _refits(search.moments, support), np.nonzero(support)[0], len(search.rows)
+    variances = refits.errors[targets] + (refits.effects**2).sum(axis=1)
+    raw_squares, products, squares, sources, errors = _sums(search, refits, targets, np.sqrt(variances))
+    concentration = raw_squares / count / (1 + 2 * refits.effects**2 / variances[:, None])
+    doubtful = concentration.max(axis=1) > 1 + _SURPRISE / np.sqrt(count)
+    doubtful &= refits.errors[targets] > _EXACT * variances
+    agreeing = np.maximum((products - sources * errors / count) * np.sign(refits.effects), 0)
+    statistics = np.cumsum(agreeing**2 / (squares + 1e-300), axis=1)
+    return np.where(doubtful[:, None], statistics, np.inf)
+
+
+def _refits(moments: Moments, support: Bools) -> _Refits:
+    p, width, n_groups = moments.order, len(moments.gram), int(support.sum())
+    effects, errors = np.zeros((n_groups, p)), moments.power.copy()
+    fitted, directions = sparse.csr_array((len(support), width)), sparse.csr_array((n_groups * p, width))
+    for targets, groups, columns in batches(support, p):
+        gram, (count, size) = moments.gram[columns[:, :, None], columns[:, None]], groups.shape
+        whiten = np.linalg.inv(np.linalg.cholesky(gram + _RIDGE * np.eye(size * p)))
+        target = whiten @ moments.cross[targets[:, None], columns][:, :, None]
+        # A source's columns of `whiten` span what only it explains; the last lag is split off first.
+        own = whiten.reshape(count, -1, size, p).transpose(0, 2, 1, 3)
+        axes = np.linalg.qr(own[..., ::-1])[0][..., ::-1].swapaxes(2, 3).reshape(count, size * p, -1)
+        effects[groups] = (axes @ target).reshape(count, size, p)
+        errors[targets] -= (target**2).sum(axis=(1, 2))
+        fitted += _rows(targets[:, None], columns, target.swapaxes(1, 2) @ whiten, fitted.shape)
+        lags = (groups[:, :, None] * p + np.arange(p)).reshape(count, -1)
+        directions += _rows(lags, columns, axes @ whiten, directions.shape)
+    return _Refits(fitted, directions, effects, np.maximum(errors, 1e-300))
+
+
+def _rows(rows: Ints, columns: Ints, blocks: Floats, shape: tuple[int, int]) -> Any:
+    at = [index.ravel() for index in np.broadcast_arrays(rows[:, :, None], columns[:, None])]
+    return sparse.csr_array((blocks.ravel(), at), shape=shape)
+
+
+def _blocks(search: Search, width: int) -> Iterator[tuple[Floats, Floats]]:
+    """The Z and Y of the search's moments, transposed, a few rows at a time."""
+    regression, projection, p = search.setting.regression, search.projection, search.order
+    on_past, on_future = projection.inverse @ projection.past, projection.inverse @ projection.future
+    for block in row_blocks(search.rows, 4 * width, least=16):
+        free, window = regression.free_columns(block), regression.read(slice(block[0] - p, block[-1] + 1)).T
+        at = block - block[0] + p
+        past = window[:, at - np.arange(1, p + 1)[:, None]].reshape(-1, len(block)) - on_past.T @ free.T
+        yield past, window[:, at] - on_future.T @ free.T
+
+
+def _sums(search: Search, refits: _Refits, targets: Ints, spread: Floats) -> Floats:
+    sums = np.zeros((5, *refits.effects.shape))
+    for past, future in _blocks(search, max(refits.directions.shape)):
+        source = (refits.directions @ past).reshape(*refits.effects.shape, -1)
+        error = (future - refits.fitted @ past)[targets]
+        error += np.einsum("gl,glt->gt", refits.effects, source)
+        error /= spread[:, None]
+        sums[0] += np.einsum("glt,glt,gt->gl", source, source, error**2)
+        np.clip(source, -_CLIP, _CLIP, out=source)
+        np.clip(error, -_CLIP, _CLIP, out=error)
+        sums[1] += np.einsum("glt,gt->gl", source, error)
+        sums[2] += np.einsum("glt,glt,gt->gl", source, source, error**2)
+        sums[3] += source.sum(axis=2)
+        sums[4] += error.sum(axis=1)[:, None]
+    return sums

@@ -1,0 +1,57 @@
+"""The statistics behind the default rule, redone with one regression each."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import dwgref
+
+
+def design(x, sources, target, source, depth):
+    """A constant, two lags of the other `sources`, and the first `depth` lags of `source`."""
+    columns = [x[2 - lag : -lag, j] for j in {*sources, target} - {source} for lag in (1, 2)]
+    return np.column_stack(
+        [np.ones(len(x) - 2), *columns, *(x[2 - lag : -lag, source] for lag in (1, 2)[:depth])]
+    )
+
+
+def residual(regressors, y):
+    return y - regressors @ np.linalg.lstsq(regressors, y)[0]
+
+
+def likelihood_ratio(x, sources, target, source, depth):
+    """Bartlett's form."""
+    without, within = (design(x, sources, target, source, d) for d in (0, depth))
+    errors = [np.sum(residual(regressors, x[2:, target]) ** 2) for regressors in (without, within)]
+    return (len(without) - without.shape[1] - depth / 2 - 1) * np.log(errors[0] / errors[1])
+
+
+def test_every_edge_passes_and_no_other_pair_does():
+    """Each pair's likelihood ratios, given the other sources, against the level for that many edges."""
+    x = dwgref.VARProcess.random(8, 2, 0.25, radius=0.7, seed=3).simulate(300, seed=3).to_numpy()
+    network = dwgref.fit(x, 2, terms=None)
+    found, graph = len(network.edges), network.adjacency.to_numpy()
+    critical = stats.chi2.isf(0.05 * found / (56 + 1 - 0.95 * found) / 2, [1, 2])
+    assert found > 5
+    assert network.selection.threshold == pytest.approx(critical[1])
+    for source, target in zip(*np.nonzero(1 - np.eye(8))):
+        ratios = [likelihood_ratio(x, np.flatnonzero(graph[:, target]), target, source, d) for d in (1, 2)]
+        assert ((ratios - critical).max() > 0) == graph[source, target]
+        if graph[source, target]:
+            assert network.scores.loc[source, target] == pytest.approx(
+                (ratios - critical).max() + critical[1]
+            )
+
+
+def test_heavy_tails_cap_the_score_at_the_robust_statistic():
+    """The self-normalised sum of clipped products, lag by lag."""
+    x = np.random.default_rng(0).standard_t(2.5, (600, 3))
+    x[2:, 1] += 0.6 * x[1:-1, 0] - 0.4 * x[:-2, 0]
+    network = dwgref.fit(x, 2, terms=None)
+    error, parts = residual(design(x, [], 1, 0, 0), x[2:, 1]), []
+    for depth in (0, 1):
+        lag = residual(design(x, [], 1, 0, depth), x[1 - depth : -1 - depth, 0])
+        a, b = (np.clip(v / v.std(), -2, 2) for v in (lag, error))
+        parts.append((a @ b - a.sum() * b.mean()) ** 2 / np.sum((a * b) ** 2))
+    assert network.scores.loc[0, 1] == pytest.approx(sum(parts))
+    assert sum(parts) < likelihood_ratio(x, [], 1, 0, 2) / 1.5
