@@ -141,7 +141,7 @@ def selection(network: Network, ax: Axes | None = None) -> Axes:
             ylabel="edge intensity" if intensity else "score",
         )
         ax.set_ylim(bottom=0)
-    ax.legend(frameon=False)
+    ax.legend(framealpha=1, edgecolor="none")
     return ax
 
 
@@ -223,6 +223,7 @@ def forecast(
     ax.fill_between(
         after, *bounds, color=style.SKY, alpha=0.35, linewidth=0, label=f"{100 * level:g}% interval"
     )
+    ax.set_xlabel(style.label(network.recent.index.name or "time"))
     ax.set_ylabel(style.label(network.names[at]), **style.font_for([series]))
     if isinstance(after, pd.DatetimeIndex):
         from matplotlib.dates import AutoDateLocator, ConciseDateFormatter

@@ -65,6 +65,11 @@ def test_cross_validation_predicts_later_rows_from_earlier_ones():
         assert error == pytest.approx(np.mean(errors), rel=1e-5)
 
 
+def test_intensity_takes_its_threshold_from_bic_unless_given():
+    assert edges(fit(chain(), 1, "intensity")) == edges(fit(chain(), 1, "bic")) == CHAIN
+    assert edges(fit(chain(), 1, threshold=0.2)) > CHAIN
+
+
 def test_a_choice_at_the_end_of_the_grid_is_reported():
     assert "fell at the smallest lambda" in said(fit(chain(), 1, "bic", lams=[0.9, 0.3]))
     assert "fell at" not in said(fit(chain(), 1, "bic"))

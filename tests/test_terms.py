@@ -106,3 +106,12 @@ def test_outliers_make_no_edges_and_hide_none(name):
         false, plain = false + len(network.edges) - 1, plain + len(fit(x, 1, "ebic", terms=None).edges) - 1
     assert false <= 2 < 8 < plain
     assert ("chosen without 5 rows" in said(network)) == (name == "one shared burst")
+
+
+def test_bursts_that_answer_a_stimulus_are_its_edges():
+    rng = np.random.default_rng(0)
+    stimulus = (np.arange(600) // 25 * 25 + rng.integers(0, 20, 24).repeat(25) == np.arange(600)).astype(
+        float
+    )
+    x = np.column_stack([stimulus, rng.standard_normal((600, 7)) + 10 * np.roll(stimulus, 1)[:, None]])
+    assert edges(fit(x)) == {(0, target) for target in range(1, 8)}

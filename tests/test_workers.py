@@ -62,7 +62,9 @@ def test_calls_from_forked_processes():
 
 
 @posix
-def test_an_interrupt_stops_running_kernels():
+def test_an_interrupt_stops_running_kernels(request):
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs ignore it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     problem, stopped = dwgref.Problem.from_series(DATA, 2), []
 
     def waiting(design, targets, stop):

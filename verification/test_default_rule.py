@@ -52,6 +52,7 @@ def test_heavy_tails_cap_the_score_at_the_robust_statistic():
     for depth in (0, 1):
         lag = residual(design(x, [], 1, 0, depth), x[1 - depth : -1 - depth, 0])
         a, b = (np.clip(v / v.std(), -2, 2) for v in (lag, error))
-        parts.append((a @ b - a.sum() * b.mean()) ** 2 / np.sum((a * b) ** 2))
+        r, m = (a @ b - a.sum() * b.mean()) ** 2 / np.sum((a * b) ** 2), np.sum(a**2) ** 2 / np.sum(a**4)
+        parts.append(-(m - 1.5) * np.log(1 - r / m))
     assert network.scores.loc[0, 1] == pytest.approx(sum(parts))
-    assert sum(parts) < likelihood_ratio(x, [], 1, 0, 2) / 1.5
+    assert sum(parts) < likelihood_ratio(x, [], 1, 0, 2)

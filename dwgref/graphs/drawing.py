@@ -22,7 +22,7 @@ _NAMED = 200
 def figure_size(n_series: int) -> tuple[float, float]:
     """Inches enough for that many labels."""
     height = float(np.clip(4.5 + n_series / 18, 5, 10))
-    return 1.2 * height, height
+    return height + 2, height
 
 
 def draw_graph(
@@ -56,15 +56,16 @@ def draw_graph(
     linked = np.isin(np.arange(len(names)), ends)
     colours = np.where(linked, style.ORANGE, "white")
     ax.scatter(
-        places[:, 0], places[:, 1], s=diameter**2, c=colours, edgecolors="#333333", linewidths=0.6, zorder=2
+        places[:, 0], places[:, 1], s=diameter**2, c=colours, edgecolors="#333333", linewidths=0.6, zorder=4
     )
     if len(names) <= (_NAMED if positions is None else 60):
-        _name_nodes(ax, names, places, diameter, outward=ring)
+        size = float(np.clip((55 if positions is None else 35) / np.sqrt(len(names)), 6, 11))
+        _name_nodes(ax, names, places, diameter, size, outward=ring)
+    if ring:
+        _make_room_for_labels(ax)
     if len(shown):
         bar = ScalarMappable(Normalize(0, top), style.SHADES)
         ax.figure.colorbar(bar, ax=ax, label=shade, shrink=0.45, aspect=25, extend=extend)
-    if ring:
-        _make_room_for_labels(ax)
     ax.set_title(title)
     ax.set_aspect("equal", adjustable="datalim")
     if positions is None:
@@ -129,8 +130,10 @@ def _spread(places: Floats) -> Floats:
     return places
 
 
-def _name_nodes(ax: Axes, names: pd.Index, places: Floats, diameter: float, outward: bool) -> None:
-    size, font = float(np.clip(55 / np.sqrt(len(names)), 6, 11)), style.font_for(names)
+def _name_nodes(
+    ax: Axes, names: pd.Index, places: Floats, diameter: float, size: float, outward: bool
+) -> None:
+    font = style.font_for(names)
     clear = diameter / 2 + 2
     for name, place in zip(names, places):
         x, y = place if outward else (0, 1)

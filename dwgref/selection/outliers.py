@@ -19,6 +19,8 @@ from dwgref.series.windows import Moments, row_blocks
 _CLIP = 2.0  # standard deviations
 _SURPRISE = 6.0  # over the root of the rows; Gaussian data rarely concentrate their evidence more
 _LOUD = 4.0  # times the usual size of the errors
+_LULL = 3  # loud rows that are no farther apart make one burst
+_MOST_BURSTS = 8
 _FEWEST_SERIES = 5  # with fewer, one source and its targets are already most of them
 _RIDGE = 1e-10
 _EXACT = 1e-7  # of the error without the source
@@ -40,7 +42,10 @@ class _Refits:
 
 
 def without_shared_bursts(search: Search) -> Search:
-    """The search on the rows that are left once those in which most series jump at once are set aside."""
+    """The search on the rows that are left once those in which most series jump at once are set aside.
+
+    Frequent bursts stay in. They may be responses to a source, and are enough for `robust_statistics`.
+    """
     varying, p = search.moments.power > 0, search.order
     if varying.sum() < _FEWEST_SERIES:
         return search
@@ -55,7 +60,8 @@ def without_shared_bursts(search: Search) -> Search:
         sizes.append(np.median(np.abs(errors / spread)[varying], axis=0))
     size = np.concatenate(sizes)
     calm = search.rows[size <= _LOUD * max(np.median(size), 0.25)]  # sparse events have a median near 0
-    if len(calm) == len(size) or len(calm) < search.setting.regression.rows_needed(p):
+    bursts = np.sum(np.diff(np.setdiff1d(search.rows, calm), prepend=-np.inf) > _LULL)
+    if not 0 < bursts <= _MOST_BURSTS or len(calm) < search.setting.regression.rows_needed(p):
         return search
     return Search(search.setting, calm, p)
 
@@ -63,19 +69,23 @@ def without_shared_bursts(search: Search) -> Search:
 def robust_statistics(search: Search, support: Bools) -> Floats:
     """For each group in `support`, a chi-squared statistic of its first 1, 2, ... lags, given the rest.
 
-    It is the squared sum, over the sum of squares, of the products of the clipped source and the
-    clipped error without it. A sum that contradicts the refit's sign counts as zero. It is infinite where the likelihood ratio can be trusted: where those
-    products vary no more than Gaussian data would make them, or where the fit is exact.
+    With a the clipped source and b the clipped error without it, each lag adds ``r = sum(ab)^2 /
+    sum(a^2 b^2)``, or nothing if the sum contradicts the refit's sign. The statistic is infinite where
+    the likelihood ratio can be trusted: where the products vary no more than Gaussian data would make
+    them, or where the fit is exact.
     """
     refits, targets, count = _refits(search.moments, support), np.nonzero(support)[0], len(search.rows)
     variances = refits.errors[targets] + (refits.effects**2).sum(axis=1)
-    raw_squares, products, squares, sources, errors = _sums(search, refits, targets, np.sqrt(variances))
-    concentration = raw_squares / count / (1 + 2 * refits.effects**2 / variances[:, None])
+    unclipped, ab, aabb, a, b, aa, aaaa = _sums(search, refits, targets, np.sqrt(variances))
+    concentration = unclipped / count / (1 + 2 * refits.effects**2 / variances[:, None])
     doubtful = concentration.max(axis=1) > 1 + _SURPRISE / np.sqrt(count)
     doubtful &= refits.errors[targets] > _EXACT * variances
-    agreeing = np.maximum((products - sources * errors / count) * np.sign(refits.effects), 0)
-    statistics = np.cumsum(agreeing**2 / (squares + 1e-300), axis=1)
-    return np.where(doubtful[:, None], statistics, np.inf)
+    ratio = np.maximum((ab - a * b / count) * np.sign(refits.effects), 0) ** 2 / (aabb + 1e-300)
+    # A source that moves in only m rows keeps r below m, however alike the responses. So r/m is read as
+    # a squared correlation among m rows, and turned into a likelihood ratio.
+    m = np.maximum(aa**2 / (aaaa + 1e-300), 1.5)
+    statistics = np.maximum(ratio, -(m - 1.5) * np.log(np.maximum(1 - ratio / m, 0.01)))
+    return np.where(doubtful[:, None], np.cumsum(statistics, axis=1), np.inf)
 
 
 def _refits(moments: Moments, support: Bools) -> _Refits:
@@ -114,7 +124,7 @@ def _blocks(search: Search, width: int) -> Iterator[tuple[Floats, Floats]]:
 
 
 def _sums(search: Search, refits: _Refits, targets: Ints, spread: Floats) -> Floats:
-    sums = np.zeros((5, *refits.effects.shape))
+    sums = np.zeros((7, *refits.effects.shape))
     for past, future in _blocks(search, max(refits.directions.shape)):
         source = (refits.directions @ past).reshape(*refits.effects.shape, -1)
         error = (future - refits.fitted @ past)[targets]
@@ -124,7 +134,10 @@ def _sums(search: Search, refits: _Refits, targets: Ints, spread: Floats) -> Flo
         np.clip(source, -_CLIP, _CLIP, out=source)
         np.clip(error, -_CLIP, _CLIP, out=error)
         sums[1] += np.einsum("glt,gt->gl", source, error)
-        sums[2] += np.einsum("glt,glt,gt->gl", source, source, error**2)
+        squares = source**2
+        sums[2] += np.einsum("glt,gt->gl", squares, error**2)
         sums[3] += source.sum(axis=2)
         sums[4] += error.sum(axis=1)[:, None]
+        sums[5] += squares.sum(axis=2)
+        sums[6] += np.einsum("glt,glt->gl", squares, squares)
     return sums
