@@ -1,0 +1,1 @@
+"""Measurements of speed and accuracy, and the papers' experiments. Run each with ``python -m``."""

@@ -1,0 +1,1 @@
+"""How fast dwgref is, as ratios within one run."""
