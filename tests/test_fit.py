@@ -22,7 +22,7 @@ def test_default_finds_the_chain_and_says_how():
     assert network.adjacency.loc["a"].tolist() == [False, True, False, False]
     assert network.scores.stack().nlargest(2).index.isin(CHAIN).all()
     assert network.selection.gap <= 1e-9
-    for words in ("a -> b", "1, chosen from 1 to 7", "duality gap", "stable", "5% false edges"):
+    for words in ("a -> b", "1, chosen from 1 to 2", "duality gap", "stable", "5% false edges"):
         assert words in said(network)
 
 
@@ -101,6 +101,9 @@ def test_the_order_is_found_and_its_limit_reported():
     coefs[0], coefs[2, 1, 0] = 0.3 * np.eye(4), 0.7
     data = VARProcess(coefs).simulate(600, seed=0)
     assert (fit(data).order, edges(fit(data))) == (3, {(0, 1)})
+    seasonal = np.zeros((8, 6, 6))
+    seasonal[7] = 0.4 * np.eye(6)
+    assert fit(VARProcess(seasonal).simulate(800, seed=0)).order == 8
     assert "largest tried" in said(fit(data, max_order=3))
 
 

@@ -38,7 +38,9 @@ class _Refits:
     fitted: Any
     directions: Any
     effects: Floats
-    errors: Floats  # each target's residual mean square
+    targets: Ints
+    unexplained: Floats  # the target's residual mean square
+    variances: Floats  # the same without this source
 
 
 def without_shared_bursts(search: Search) -> Search:
@@ -74,18 +76,40 @@ def robust_statistics(search: Search, support: Bools) -> Floats:
     the likelihood ratio can be trusted: where the products vary no more than Gaussian data would make
     them, or where the fit is exact.
     """
-    refits, targets, count = _refits(search.moments, support), np.nonzero(support)[0], len(search.rows)
-    variances = refits.errors[targets] + (refits.effects**2).sum(axis=1)
-    unclipped, ab, aabb, a, b, aa, aaaa = _sums(search, refits, targets, np.sqrt(variances))
-    concentration = unclipped / count / (1 + 2 * refits.effects**2 / variances[:, None])
-    doubtful = concentration.max(axis=1) > 1 + _SURPRISE / np.sqrt(count)
-    doubtful &= refits.errors[targets] > _EXACT * variances
-    ratio = np.maximum((ab - a * b / count) * np.sign(refits.effects), 0) ** 2 / (aabb + 1e-300)
-    # A source that moves in only m rows keeps r below m, however alike the responses. So r/m is read as
-    # a squared correlation among m rows, and turned into a likelihood ratio.
-    m = np.maximum(aa**2 / (aaaa + 1e-300), 1.5)
-    statistics = np.maximum(ratio, -(m - 1.5) * np.log(np.maximum(1 - ratio / m, 0.01)))
-    return np.where(doubtful[:, None], np.cumsum(statistics, axis=1), np.inf)
+    refits, count = _refits(search.moments, support), len(search.rows)
+    optional = np.flatnonzero(search.setting.weights[support] > 0)
+    groups = optional[refits.unexplained[optional] > _EXACT * refits.variances[optional]]
+    raw = sum(np.einsum("glt,glt,gt->gl", a, a, b**2) for a, b in _pairs(search, refits, groups)) / count
+    gaussian = 1 + 2 * refits.effects[groups] ** 2 / refits.variances[groups, None]
+    groups = groups[(raw / gaussian).max(axis=1) > 1 + _SURPRISE / np.sqrt(count)]
+    statistics = np.full(refits.effects.shape, np.inf)
+    if len(groups):
+        sums: Any = sum(_clipped_sums(*pair) for pair in _pairs(search, refits, groups))
+        ab, aabb, a, b, aa, aaaa = sums
+        r = np.maximum((ab - a * b / count) * np.sign(refits.effects[groups]), 0) ** 2 / (aabb + 1e-300)
+        # A source that moves in only m rows keeps r below m, however alike the responses. So r/m is read
+        # as a squared correlation among m rows, and turned into a likelihood ratio.
+        m = np.maximum(aa**2 / (aaaa + 1e-300), 1.5)
+        statistics[groups] = np.maximum(r, -(m - 1.5) * np.log(np.maximum(1 - r / m, 0.01))).cumsum(axis=1)
+    return statistics
+
+
+def _clipped_sums(source: Floats, error: Floats) -> Any:
+    a, b = np.broadcast_arrays(np.clip(source, -_CLIP, _CLIP), np.clip(error, -_CLIP, _CLIP)[:, None])
+    ab, aa = a * b, a * a
+    return np.array([part.sum(axis=2) for part in (ab, ab * ab, a, b, aa, aa * aa)])
+
+
+def _pairs(search: Search, refits: _Refits, groups: Ints) -> Iterator[tuple[Floats, Floats]]:
+    """These groups' directions, and their targets' errors without them, all at unit variance."""
+    p, effects = search.order, refits.effects[groups]
+    directions = refits.directions[(groups[:, None] * p + np.arange(p)).ravel()]
+    for past, future in _blocks(search, max(directions.shape)):
+        source = (directions @ past).reshape(len(groups), p, past.shape[1])
+        error = (future - refits.fitted @ past)[refits.targets[groups]]
+        error += np.einsum("gl,glt->gt", effects, source)
+        error /= np.sqrt(refits.variances[groups, None])
+        yield source, error
 
 
 def _refits(moments: Moments, support: Bools) -> _Refits:
@@ -104,7 +128,9 @@ def _refits(moments: Moments, support: Bools) -> _Refits:
         fitted += _rows(targets[:, None], columns, target.swapaxes(1, 2) @ whiten, fitted.shape)
         lags = (groups[:, :, None] * p + np.arange(p)).reshape(count, -1)
         directions += _rows(lags, columns, axes @ whiten, directions.shape)
-    return _Refits(fitted, directions, effects, np.maximum(errors, 1e-300))
+    targets = np.nonzero(support)[0]
+    unexplained = np.maximum(errors[targets], 1e-300)
+    return _Refits(fitted, directions, effects, targets, unexplained, unexplained + (effects**2).sum(axis=1))
 
 
 def _rows(rows: Ints, columns: Ints, blocks: Floats, shape: tuple[int, int]) -> Any:
@@ -121,23 +147,3 @@ def _blocks(search: Search, width: int) -> Iterator[tuple[Floats, Floats]]:
         at = block - block[0] + p
         past = window[:, at - np.arange(1, p + 1)[:, None]].reshape(-1, len(block)) - on_past.T @ free.T
         yield past, window[:, at] - on_future.T @ free.T
-
-
-def _sums(search: Search, refits: _Refits, targets: Ints, spread: Floats) -> Floats:
-    sums = np.zeros((7, *refits.effects.shape))
-    for past, future in _blocks(search, max(refits.directions.shape)):
-        source = (refits.directions @ past).reshape(*refits.effects.shape, -1)
-        error = (future - refits.fitted @ past)[targets]
-        error += np.einsum("gl,glt->gt", refits.effects, source)
-        error /= spread[:, None]
-        sums[0] += np.einsum("glt,glt,gt->gl", source, source, error**2)
-        np.clip(source, -_CLIP, _CLIP, out=source)
-        np.clip(error, -_CLIP, _CLIP, out=error)
-        sums[1] += np.einsum("glt,gt->gl", source, error)
-        squares = source**2
-        sums[2] += np.einsum("glt,gt->gl", squares, error**2)
-        sums[3] += source.sum(axis=2)
-        sums[4] += error.sum(axis=1)[:, None]
-        sums[5] += squares.sum(axis=2)
-        sums[6] += np.einsum("glt,glt->gl", squares, squares)
-    return sums

@@ -15,6 +15,7 @@ from dwgref.selection.per_target import extended_bic
 from dwgref.selection.search import Search, Shared
 
 _ROUNDS = 12
+_NOMINAL = 0.05  # where nothing is decided, a level only weighs the numbers of lags against each other
 
 
 def stepwise(search: Search, fdr: float) -> Choice:
@@ -81,8 +82,13 @@ def critical_values(level: float, order: int) -> Floats:
 
 def evidence(search: Search, support: Bools) -> Floats:
     """Each pair's score given the other sources in `support`, as [target, source]."""
-    level = 0.05 / len(support)  # it only sets how the numbers of lags are weighed against each other
-    return _search(search, support, level, moves=0)[1]
+    return _search(search, support, _NOMINAL / len(support), moves=0)[1]
+
+
+def surplus(search: Search, support: Bools) -> Floats:
+    """How far each pair's `evidence` exceeds about the most that chance would give any pair."""
+    chance = critical_values(_NOMINAL / len(support), search.order).max() + 2 * np.log(len(support))
+    return np.maximum(evidence(search, support) - chance, 0)
 
 
 def _rank_the_rest(search: Search, support: Bools, scores: Floats, threshold: float) -> Floats:

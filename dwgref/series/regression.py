@@ -74,7 +74,8 @@ class Regression:
 
     def read(self, rows: slice | Ints, series: slice | Ints = slice(None)) -> Floats:
         """u at these rows, with 0 for missing values and for series that the terms explain fully."""
-        block = np.subtract(self.panel.values[:, series][rows], self.centre[series], order="C")
+        at = (rows, series) if isinstance(rows, slice) or isinstance(series, slice) else np.ix_(rows, series)
+        block = np.subtract(self.panel.values[at], self.centre[series], order="C")
         if len(self.terms) == 1:
             block -= self.levels[:, series]
         else:
