@@ -77,7 +77,7 @@ def test_loss_prox_matches_its_definition(rng, rows, mu, ridge):
 
 @given(grouped(2), thresholds, ridges, generators)
 def test_every_prox_is_firmly_nonexpansive(pair, threshold, ridge, rng):
-    """|Px - Py|^2 <= (Px - Py)'(x - y)."""
+    """``|Px - Py|^2 <= (Px - Py)'(x - y)``."""
     x, y = pair
     Z = rng.standard_normal((2, len(x)))
     loss = LossProx(Z.T @ Z, rng.standard_normal(x.shape))

@@ -26,7 +26,7 @@ def squares(matrix):
 
 
 def test_gradient_of_the_loss():
-    """Differentiating |Y - ZB|^2 / 2T gives Z'(ZB - Y) / T."""
+    """Differentiating ``|Y - ZB|^2 / 2T`` gives Z'(ZB - Y) / T."""
     Z, Y, B = symbols("z", 3, 4), symbols("y", 3, 2), symbols("b", 4, 2)
     gradient = B.applyfunc((squares(Y - Z * B) / 6).diff)
     assert (gradient - Z.T * (Z * B - Y) / 3).expand().is_zero_matrix

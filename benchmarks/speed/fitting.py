@@ -76,11 +76,10 @@ def limits(run: Run) -> None:
 def all_pairs(run: Run) -> None:
     x = _series(run, 5 if run.quick else 50, 3, 1000)
 
-    def loop() -> list[float]:
-        fitted = VAR(x).fit(3)
-        return [fitted.test_causality(i, j).pvalue for i, j in itertools.permutations(range(x.shape[1]), 2)]
-
-    ours, theirs = timed(dwgref.granger_tests, x, 3)[0], timed(loop, repeats=1)[0]
+    fitted, pairs = VAR(x).fit(3), list(itertools.permutations(range(x.shape[1]), 2))
+    sample = pairs[::50]  # the whole loop takes minutes, and every pair costs the same
+    each = timed(lambda: [fitted.test_causality(*pair) for pair in sample], repeats=1)[0] / len(sample)
+    ours, theirs = timed(dwgref.granger_tests, x, 3)[0], each * len(pairs)
     show(
         "Every conditional test at order 3",
         pd.DataFrame({"dwgref, s": [ours], "statsmodels, x": theirs / ours}),
