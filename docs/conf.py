@@ -1,11 +1,8 @@
 """Sphinx settings. Build with: python -m sphinx -nW docs docs/_build/html"""
 
-import os
 import shutil
 import sys
 from pathlib import Path
-
-from jupyter_client import KernelManager
 
 import dwgref
 
@@ -35,8 +32,6 @@ myst_enable_extensions, myst_heading_anchors = ["amsmath", "colon_fence", "dolla
 nb_execution_mode, nb_execution_timeout = "force", 180
 nb_execution_raise_on_error = nb_execution_show_tb = nb_merge_streams = True
 nb_output_stderr = "warn"  # with -W, a warning in a cell fails the build
-if os.name == "posix":
-    KernelManager.transport.default_value = "ipc"  # kernels open no network port
 dwgref.fit(dwgref.datasets.macro())  # compiles the kernels now, so that no page shows the notice
 
 # Sphinx reads only its own folder, and the notebooks live where readers run them.

@@ -168,3 +168,42 @@ def test_flu_trends_as_published(real_data):
         read_table(path)
     table = read_table(path, number_repeats=True)
     np.testing.assert_array_equal(table, pd.read_csv(path, skiprows=8, index_col=0))
+
+
+DAYS, MONTHS = pd.date_range("2021-03-01", periods=400), pd.date_range("1990", periods=400, freq="MS")
+TIMES = {
+    "day of year": {"YEAR": DAYS.year, "DOY": DAYS.day_of_year},
+    "short names": {"yr": MONTHS.year, "mo": MONTHS.month},
+    "month first": {"Monat": MONTHS.strftime("%m.%Y")},
+    "year first": {"date": MONTHS.strftime("%Y.%m")},
+    "epoch seconds": {"created": 1_600_000_000 + 60 * np.arange(400) + np.arange(400) % 3},
+    "two dates": {"updated": DAYS[::-1], "date": DAYS},
+}
+
+
+@pytest.mark.parametrize("name", TIMES)
+def test_numeric_times_put_newest_first_rows_in_order(tmp_path, name):
+    table = read(tmp_path, chain().assign(**TIMES[name])[::-1].to_csv(index=False))
+    assert_same_fit(fit(chain(), 1), fit(table, 1))
+
+
+@pytest.mark.parametrize(
+    ("columns", "words"),
+    [
+        ({"left": range(400, 0, -1)}, "'left' counts down"),
+        ({"date": DAYS.strftime("%d%m%Y")}, "do not sort as numbers"),
+        ({"sent": DAYS, "seen": DAYS[::-1]}, "different orders"),
+    ],
+)
+def test_an_order_in_doubt_is_refused(tmp_path, columns, words):
+    content = chain().assign(**columns).to_csv(index=False)
+    with pytest.raises(ValueError, match=words):
+        read(tmp_path, content)
+    np.testing.assert_allclose(read(tmp_path, content, time=False)[list("abcd")], chain())
+
+
+def test_a_name_alone_gives_a_column_no_role(tmp_path):
+    counts = (20 + 3 * chain(freq="D")).round().set_axis(["time", "run", "id", "session"], axis=1)
+    assert list(read(tmp_path, counts.to_csv())) == list(counts)
+    assert len(read(tmp_path, chain().assign(patient_id=np.arange(400) // 100).to_csv(index=False))) == 4
+    assert list(read(tmp_path, chain().set_axis([101, 205, 307, 9], axis=1).to_csv(index=False)))[1] == "205"

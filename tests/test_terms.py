@@ -108,6 +108,10 @@ def test_outliers_make_no_edges_and_hide_none(name):
     assert ("chosen without 5 rows" in said(network)) == (name == "one shared burst")
 
 
+def test_chance_coincidences_of_very_rare_events_make_no_edges():
+    assert sum(len(fit(np.random.default_rng(seed).random((300, 20)) < 0.01).edges) for seed in range(5)) <= 1
+
+
 def test_bursts_that_answer_a_stimulus_are_its_edges():
     rng = np.random.default_rng(0)
     stimulus = (np.arange(600) // 25 * 25 + rng.integers(0, 20, 24).repeat(25) == np.arange(600)).astype(
@@ -115,3 +119,13 @@ def test_bursts_that_answer_a_stimulus_are_its_edges():
     )
     x = np.column_stack([stimulus, rng.standard_normal((600, 7)) + 10 * np.roll(stimulus, 1)[:, None]])
     assert edges(fit(x)) == {(0, target) for target in range(1, 8)}
+
+
+def test_future_exog_is_matched_by_date_and_name():
+    network = fit(chain(freq="D"), 1, exog=["a", "d"])
+    future = pd.DataFrame({"d": [1.0, 2], "a": [10.0, 0]}, pd.date_range("2024-02-06", periods=2))
+    pd.testing.assert_frame_equal(network.forecast(2, future[::-1]), network.forecast(2, [[10, 1], [0, 2]]))
+    with pytest.raises(ValueError, match="no row for 2024-02-06"):
+        network.forecast(2, future.shift(5, freq="D"))
+    with pytest.raises(ValueError, match="no column of exog named 'a'"):
+        network.forecast(2, future.add_prefix("x"))

@@ -9,8 +9,9 @@ from scipy import special
 
 from dwgref.analysis.model import Model
 from dwgref.runtime.memory import require_bytes
-from dwgref.runtime.types import Floats, listing, number_in, whole_number
+from dwgref.runtime.types import Floats, listing, number_in, position_of, whole_number
 from dwgref.series.terms import Timeline, term_columns
+from dwgref.tables.time_columns import is_temporal
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,26 +54,32 @@ def forecast(model: Model, names: pd.Index, steps: int, exog: Any) -> pd.DataFra
     clock = model.origin_clock + np.arange(1, horizon + 1)
     timeline = Timeline.of([times], clock, np.full(horizon, model.n_trials - 1), model.cadence)
     terms = term_columns(model.terms, timeline, slice(None))
-    free = np.hstack([terms, (_future_exog(model, exog, horizon) - model.exog_centre) / model.exog_scale])
+    free = np.hstack([terms, (_future_exog(model, exog, times) - model.exog_centre) / model.exog_scale])
     u = var_model.forecast(model.state, model.filters.dense(), model.drive, horizon, free)
     return pd.DataFrame(model.centre + terms @ model.levels + model.scale * u, times, names).iloc[
         model.lead :
     ]
 
 
-def _future_exog(model: Model, exog: Any, horizon: int) -> Floats:
-    shape = horizon, len(model.exog_names)
+def _future_exog(model: Model, exog: Any, times: pd.Index) -> Floats:
+    shape = len(times), len(model.exog_names)
     if not model.exog_names:
         if exog is not None:
             raise ValueError("The network was fitted without exog, so a forecast takes none.")
         return np.zeros(shape)
-    if isinstance(exog, pd.DataFrame) and set(model.exog_names) <= set(exog.columns):
-        exog = exog[model.exog_names]
+    if isinstance(exog, pd.DataFrame) and any(isinstance(name, str) for name in exog.columns):
+        exog = exog.iloc[:, [position_of(name, exog.columns, "column of exog") for name in model.exog_names]]
+    if isinstance(exog, pd.DataFrame | pd.Series) and is_temporal(exog.index) and is_temporal(times):
+        if len(absent := times[~times.isin(exog.index)]):
+            raise ValueError(f"exog has no row for {listing(absent, 3)}.")
+        exog = exog.loc[times]
     values = np.asarray([] if exog is None else exog, dtype=float)
     values = values[:, None] if values.ndim == 1 else values
     if values.shape != shape or not np.isfinite(values).all():
         since = f", starting with the {model.lead} incomplete rows that end the data" if model.lead else ""
-        raise ValueError(f"exog must give {horizon} future rows of {listing(model.exog_names)}{since}.")
+        raise ValueError(
+            f"exog must give {len(times)} future rows of {listing(model.exog_names)}{since}, none missing."
+        )
     return values
 
 

@@ -87,6 +87,9 @@ def fit(
         ``"log"``, ``"diff"`` or ``"logdiff"``; a list of them; or a mapping from series to either.
     fill
         Carry the last value forward across gaps of at most this many steps.
+    keep_glitches
+        Fit every value. By default, codes such as -9999 and up to three lone values in a series are
+        taken as missing if they lie about 100 standard deviations from the rest.
 
     Examples
     --------

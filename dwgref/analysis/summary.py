@@ -20,7 +20,9 @@ def facts(model: Model, selection: Selection, radius: float, notes: list[str]) -
     trials = f" in {model.n_trials} trials" if model.n_trials > 1 else ""
     terms = ", ".join(["constant", *describe(model.terms)])
     exog = f"; exogenous: {listing(model.exog_names)}" if model.exog_names else ""
-    verdict = "stable" if is_stable(radius) else "not stable, so forecasts will drift; try differences"
+    verdict = (
+        "stable" if is_stable(radius) else "not stable, so forecasts will drift; try logs or differences"
+    )
     return [
         ("Data", f"{model.filters.n_series:,} series, {counted(model.n_rows, 'row')} fitted{trials}"),
         ("Order", _order(model.filters.order, selection.orders)),
@@ -40,7 +42,7 @@ def _order(order: int, tried: pd.Series | None) -> str:
     text = f"{order}, chosen from 1 to {tried.index[-1]} by {_CRITERIA[tried.name]}"
     if order != tried.idxmin():
         alone = f"{_CRITERIA[tried.name]} alone prefers {tried.idxmin()}"
-        text = f"{order}, because an edge appears only at that lag ({alone})"
+        text = f"{order}, because some evidence appears only at that lag ({alone})"
     return text + (
         "; that is the largest tried, so a higher order may fit better" if order == tried.index[-1] else ""
     )

@@ -56,6 +56,7 @@ def _model(command: argparse.ArgumentParser) -> None:
     add("--exog", metavar="NAME", **_SEVERAL, help="columns that enter every equation as regressors")
     add("--transform", metavar="NAME", **_SEVERAL, help="log, diff or logdiff, applied to every series")
     add("--fill", type=int, metavar="STEPS", help="carry values forward across gaps up to this long")
+    add("--keep-glitches", action="store_true", help="fit lone far-out values and codes such as -9999 too")
 
 
 def _selection(command: argparse.ArgumentParser) -> None:

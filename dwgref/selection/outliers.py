@@ -23,7 +23,6 @@ _LULL = 3  # loud rows that are no farther apart make one burst
 _MOST_BURSTS = 8
 _FEWEST_SERIES = 5  # with fewer, one source and its targets are already most of them
 _RIDGE = 1e-10
-_EXACT = 1e-7  # of the error without the source
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +38,7 @@ class _Refits:
     directions: Any
     effects: Floats
     targets: Ints
-    unexplained: Floats  # the target's residual mean square
-    variances: Floats  # the same without this source
+    variances: Floats  # the target's residual mean square without this source
 
 
 def without_shared_bursts(search: Search) -> Search:
@@ -73,20 +71,19 @@ def robust_statistics(search: Search, support: Bools) -> Floats:
 
     With a the clipped source and b the clipped error without it, each lag adds ``r = sum(ab)^2 /
     sum(a^2 b^2)``, or nothing if the sum contradicts the refit's sign. The statistic is infinite where
-    the likelihood ratio can be trusted: where the products vary no more than Gaussian data would make
-    them, or where the fit is exact.
+    the likelihood ratio can be trusted: where the products vary no more than Gaussian data would make them.
     """
     refits, count = _refits(search.moments, support), len(search.rows)
-    optional = np.flatnonzero(search.setting.weights[support] > 0)
-    groups = optional[refits.unexplained[optional] > _EXACT * refits.variances[optional]]
+    groups = np.flatnonzero(search.setting.weights[support] > 0)
     raw = sum(np.einsum("glt,glt,gt->gl", a, a, b**2) for a, b in _pairs(search, refits, groups)) / count
     gaussian = 1 + 2 * refits.effects[groups] ** 2 / refits.variances[groups, None]
     groups = groups[(raw / gaussian).max(axis=1) > 1 + _SURPRISE / np.sqrt(count)]
     statistics = np.full(refits.effects.shape, np.inf)
     if len(groups):
         sums: Any = sum(_clipped_sums(*pair) for pair in _pairs(search, refits, groups))
-        ab, aabb, a, b, aa, aaaa = sums
-        r = np.maximum((ab - a * b / count) * np.sign(refits.effects[groups]), 0) ** 2 / (aabb + 1e-300)
+        ab, aabb, a, b, aa, bb, aaaa = sums
+        variance = np.maximum(aabb, aa * bb / count) + 1e-300  # never below that of independent series
+        r = np.maximum((ab - a * b / count) * np.sign(refits.effects[groups]), 0) ** 2 / variance
         # A source that moves in only m rows keeps r below m, however alike the responses. So r/m is read
         # as a squared correlation among m rows, and turned into a likelihood ratio.
         m = np.maximum(aa**2 / (aaaa + 1e-300), 1.5)
@@ -97,7 +94,7 @@ def robust_statistics(search: Search, support: Bools) -> Floats:
 def _clipped_sums(source: Floats, error: Floats) -> Any:
     a, b = np.broadcast_arrays(np.clip(source, -_CLIP, _CLIP), np.clip(error, -_CLIP, _CLIP)[:, None])
     ab, aa = a * b, a * a
-    return np.array([part.sum(axis=2) for part in (ab, ab * ab, a, b, aa, aa * aa)])
+    return np.array([part.sum(axis=2) for part in (ab, ab * ab, a, b, aa, b * b, aa * aa)])
 
 
 def _pairs(search: Search, refits: _Refits, groups: Ints) -> Iterator[tuple[Floats, Floats]]:
@@ -129,8 +126,8 @@ def _refits(moments: Moments, support: Bools) -> _Refits:
         lags = (groups[:, :, None] * p + np.arange(p)).reshape(count, -1)
         directions += _rows(lags, columns, axes @ whiten, directions.shape)
     targets = np.nonzero(support)[0]
-    unexplained = np.maximum(errors[targets], 1e-300)
-    return _Refits(fitted, directions, effects, targets, unexplained, unexplained + (effects**2).sum(axis=1))
+    variances = np.maximum(errors[targets], 1e-12) + (effects**2).sum(axis=1)
+    return _Refits(fitted, directions, effects, targets, variances)
 
 
 def _rows(rows: Ints, columns: Ints, blocks: Floats, shape: tuple[int, int]) -> Any:

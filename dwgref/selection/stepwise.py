@@ -69,6 +69,9 @@ def _drop_fragile_edges(
             return threshold
         support[targets[failed], sources[failed]] = False
         level = min(level, _level(fdr, int((optional & ~failed).sum()), pairs))
+        changed = np.unique(targets[failed])  # their other edges may have leant on those that went
+        rescored = _search(search, support, level, moves=0, targets=changed)[1]
+        scores[changed] = np.where(support[changed], rescored, scores[changed])
 
 
 def critical_values(level: float, order: int) -> Floats:
@@ -104,9 +107,13 @@ def _rank_the_rest(search: Search, support: Bools, scores: Floats, threshold: fl
     return np.where(support, scores, threshold * total / (total + threshold * search.order))
 
 
-def _search(search: Search, support: Bools, level: float, moves: int) -> tuple[Bools, Floats]:
+def _search(
+    search: Search, support: Bools, level: float, moves: int, targets: Ints | None = None
+) -> tuple[Bools, Floats]:
     task = partial(_search_block, critical=critical_values(level, search.order), moves=moves)
-    blocks = search.workers.map(task, search.targets, support, label="Refitting")
+    blocks = search.workers.map(
+        task, search.targets if targets is None else targets, support, label="Refitting"
+    )
     return np.vstack([block[0] for block in blocks]), np.vstack([block[1] for block in blocks])
 
 

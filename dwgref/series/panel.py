@@ -10,6 +10,7 @@ import pandas as pd
 
 from dwgref.runtime.types import Bools, Floats, Ints, counted, listing, option
 from dwgref.series.cadence import Cadence
+from dwgref.series.glitches import without_glitches
 from dwgref.series.preparation import Transform, fill_forward, transformed
 from dwgref.tables.frames import Names, as_names, frames_of
 from dwgref.tables.tidy import TableOptions, tidy
@@ -20,6 +21,7 @@ class DataOptions(TableOptions, total=False):
 
     transform: Transform | Mapping[Hashable, Transform] | None
     fill: int
+    keep_glitches: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,6 +137,7 @@ def as_panel(data: Any, exog: Any = None, **options: Unpack[DataOptions]) -> Pan
     if unknown := [name for name in options if name not in DataOptions.__annotations__]:
         raise TypeError(f"Unexpected option {listing(unknown)}.")
     transform, fill = options.pop("transform", None), options.pop("fill", 0)
+    keep_glitches = options.pop("keep_glitches", False)
     table_options: Any = options
     frames, exog_names = _with_exog(frames_of(data), exog)
     trials = []
@@ -147,6 +150,8 @@ def as_panel(data: Any, exog: Any = None, **options: Unpack[DataOptions]) -> Pan
     notes = list(dict.fromkeys(note for trial in trials for note in trial.attrs["notes"]))
     trials = _same_columns(trials, trial_names)
     cadence = Cadence.infer([trial.index for trial in trials])
+    if not keep_glitches:
+        trials = without_glitches(trials, notes)
     if fill:
         trials = fill_forward(trials, cadence, fill, notes)
     clocks = [cadence.clock(trial.index) for trial in trials]

@@ -47,12 +47,23 @@ def packed_dates(values: pd.Series) -> pd.Series | None:
     """Numbers such as 20240131, or a spreadsheet's 45322 under "date", as dates if every one is a date."""
     if str(values.name).strip().casefold() in _DATE_NAMES and values.between(10_000, 80_000).all():
         return pd.to_datetime(values.astype(float), unit="D", origin="1899-12-30").dt.round("s")
+    if values.notna().all() and (months := _dotted_months(values.astype(float))) is not None:
+        return months
     if values.isna().any() or not (values % 1 == 0).all() or not 1e5 < values.min() <= values.max() < 1e14:
         return None
     text = values.astype("int64").astype(str)
     form = _PACKED_FORMATS.get(len(text.iloc[0]))
     dates = pd.to_datetime(text, format=form, errors="coerce") if form else None
     return dates if dates is not None and dates.dt.year.between(1700, 2200).all() else None
+
+
+def _dotted_months(values: pd.Series) -> pd.Series | None:
+    """1990.01 and 01.1990, which are read as decimals."""
+    for year, month in ((values // 1, values % 1 * 100), (values % 1 * 10_000, values // 1)):
+        parts = pd.DataFrame({"year": year, "month": month, "day": 1}).round(3)
+        if parts.year.isin(range(1700, 2201)).all() and parts.month.isin(range(1, 13)).all():
+            return pd.to_datetime(parts).rename(values.name)
+    return None
 
 
 def _respelled(cell: str) -> str:

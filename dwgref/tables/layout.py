@@ -157,14 +157,16 @@ def _find_header(filled: Grid, in_use: int) -> int:
 
 
 def _names_are_numbers(rows: list[list[str]]) -> bool:
-    """Whether the first row names the columns with numbers: 0, 1, 2, or 'date' followed by codes."""
+    """Whether the first row names the columns with numbers: 0, 1, 2, or codes, with or without 'date'."""
     first, rest = rows[0], rows[1:]
     if not rest:
         return False
     if not any(map(str.isdigit, first[0])) and all(any(map(str.isdigit, row[0])) for row in rest):
         return all(map(str.isdigit, first[1:]))
+    whole = [cell.lstrip("-").isdigit() for row in rest for cell in row]
     counting = any(first == [str(k + base) for k in range(len(first))] for base in (0, 1))
-    return counting and len(first) > 1 and not all(cell.isdigit() for row in rest for cell in row)
+    codes = all(map(str.isdigit, first)) and len(set(first)) == len(first) and 10 * sum(whole) < len(whole)
+    return len(first) > 1 and (codes or (counting and not all(whole)))
 
 
 def _names(header: list[str], rows: list[list[str]], lines: list[int]) -> list[str]:

@@ -16,6 +16,7 @@ from dwgref.tables.numbers import parse_number
 from dwgref.tables.time_columns import combine_time, find_time, is_counter, is_temporal, is_unnamed, plain
 
 _TRIAL_NAMES = {"trial", "run", "subject", "session", "replicate", "episode", "experiment", "participant"}
+_TRIAL_NAMES |= {"id", "patient"}
 _MONTHS = {
     name.casefold(): k
     for names in (calendar.month_name, calendar.month_abbr)
@@ -72,6 +73,8 @@ def tidy(
     elif not bare:
         unsettled = [name for name in draft.frame.columns if name not in protected]
         counters = [name for name in unsettled if is_counter(draft.frame[name], trials)]
+        if stamps is None and time is None:
+            _refuse_countdown(draft, counters)
         draft.leave_out(counters, "dates and counters are not series")
     values = _numbers(draft)
     if by_line and stamps is None:
@@ -85,8 +88,8 @@ def tidy(
 def _take_trials(draft: Draft, trial: Hashable | None, protected: set[Hashable]) -> pd.Series | None:
     if trial is None:
         for name in draft.frame.columns:
-            named = plain(name).removesuffix(" id").removesuffix(" number") in _TRIAL_NAMES
-            if named and name not in protected and 3 * draft.frame[name].nunique() <= len(draft.frame):
+            named = plain(name).removesuffix(" number") in _TRIAL_NAMES or plain(name).endswith(" id")
+            if named and name not in protected and _forms_groups(draft.frame[name]):
                 draft.notes.append(f"Trials are taken from {name!r}.")
                 trial = name
                 break
@@ -96,6 +99,13 @@ def _take_trials(draft: Draft, trial: Hashable | None, protected: set[Hashable])
     if trials.isna().any():
         raise draft.stray(int(trials.isna().argmax()), f"the trial column {trial!r} is empty")
     return trials
+
+
+def _forms_groups(column: pd.Series) -> bool:
+    """Whether each value has one block of rows, or about as many as the others; a series' values do not."""
+    sizes, codes = column.value_counts(), pd.factorize(column.dropna())[0]
+    in_blocks = np.count_nonzero(np.diff(codes)) < len(sizes)
+    return bool(0 < 3 * len(sizes) <= len(column) and (in_blocks or sizes.max() <= 1.25 * sizes.min()))
 
 
 def _convert_text(draft: Draft, dayfirst: bool | None) -> None:
@@ -136,6 +146,8 @@ def _take_time(
     draft: Draft, time: Names | bool | None, trials: pd.Series | None, candidates: list[Hashable]
 ) -> pd.Series | None:
     stated = [] if isinstance(time, bool) else draft.resolve(time)
+    if time is False:  # dates are left out later, and need not agree
+        candidates = [name for name in candidates if not is_temporal(draft.frame[name])]
     found = stated or (find_time(draft.frame[candidates], trials) if candidates else [])
     found = (
         found
@@ -161,9 +173,32 @@ def _take_time(
         and not stamps.between(1000, 3000).all()
     ):
         _refuse_scrambled_numbers(draft, stamps, trials)
+    if not is_temporal(stamps) and trials is None:
+        _refuse_coded_dates(stamps)
     if found[0] not in draft.from_index:
         draft.notes.append(f"Time is taken from {listing(found)}.")
     return stamps.rename(None) if is_unnamed(found[0]) else stamps
+
+
+def _refuse_countdown(draft: Draft, counters: list[Hashable]) -> None:
+    """A counter that falls, in a table with no other time, may mean that the rows are newest first."""
+    for name in counters:
+        steps = draft.frame[name].diff()
+        if (steps < 0).sum() > 2 * (steps > 0).sum():
+            raise ValueError(
+                f"Column {name!r} counts down. If it gives the time, use {option('time', name)}. "
+                f"If the rows are oldest first, use {option('time', False)}."
+            )
+
+
+def _refuse_coded_dates(stamps: pd.Series) -> None:
+    """Numbers such as 31012024 follow a pattern that sorting would tear apart, unlike shuffled ones."""
+    moves = stamps.rank(method="dense").diff().dropna()
+    if len(moves) > 12 and abs(np.sign(moves).mean()) > 0.6 and (moves.abs() > 1).mean() > 0.5:
+        raise ValueError(
+            f"The times in column {stamps.name!r}, such as {stamps.iloc[1]:.15g}, do not sort as numbers. "
+            f"Write them like 2024-01-31, or if the rows are oldest first, use {option('time', False)}."
+        )
 
 
 def _refuse_scrambled_numbers(draft: Draft, stamps: pd.Series, trials: pd.Series | None) -> None:

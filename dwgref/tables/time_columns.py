@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from dwgref.runtime.types import option
 from dwgref.tables.dates import packed_dates
 
 _ALWAYS_TIME = re.compile(
@@ -14,16 +15,20 @@ _ALWAYS_TIME = re.compile(
     r"( ?[(\[].*)?( (s|ms|sec|min|h|utc))?"
 )
 _MAYBE_TIME = re.compile(
-    r"(t|n|k|i|no|nr|#|id|yr|index|idx|row|obs|observation|sample|step|frame|tick|period|epoch"
-    r"|(milli)?sec(ond)?|ms|minute|hour|day|week|month|quarter)s?( (no|nr|number|id|index|#))?"
+    r"(t|n|k|i|no|nr|#|id|index|idx|row|obs|observation|sample|step|frame|tick|period|epoch"
+    r"|(milli)?sec(ond)?|ms|minute|hour|day|(epi|iso|year)? ?week|month|quarter"
+    r"|created( at)?|unix( ?time)?)s?( (no|nr|number|id|index|#))?"
 )
 _UNNAMED = re.compile(r"|unnamed: \d+|column 1|level 0")
+_SYNONYMS = {"yr": "year", "jahr": "year", "mo": "month", "monat": "month", "dy": "day", "tag": "day"}
+_SYNONYMS |= {"doy": "day of year", "dayofyear": "day of year", "hr": "hour"}
 _CALENDAR = {
     "quarter": 4,
     "month": 12,
     "week": 53,
     "day": 31,
     "weekday": 7,
+    "day of year": 366,
     "hour": 24,
     "minute": 59,
     "second": 59,
@@ -31,7 +36,8 @@ _CALENDAR = {
 
 
 def plain(name: Hashable) -> str:
-    return re.sub(r"[_.\s]+", " ", str(name)).strip().casefold()
+    text = re.sub(r"[_.\s]+", " ", str(name)).strip().casefold()
+    return _SYNONYMS.get(text, text)
 
 
 def is_unnamed(name: Hashable) -> bool:
@@ -70,9 +76,11 @@ def counts_time(column: pd.Series, trials: pd.Series | None, suspected: bool) ->
         else column.groupby(trials.to_numpy()).diff().dropna().to_numpy(float)
     )
     one_way = max(np.mean(steps >= 0), np.mean(steps <= 0)) if len(steps) else 0
-    if always:
-        return bool(one_way > 0.9 or even > 0.75 or packed_dates(column) is not None)
     repeats = column.duplicated() if trials is None else pd.concat([column, trials], axis=1).duplicated()
+    if always:
+        return bool(
+            one_way > 0.9 or (even > 0.75 and repeats.mean() < 0.6) or packed_dates(column) is not None
+        )
     if repeats.mean() > 0.05 or len(values) < (3 if maybe else 8):
         return False
     if one_way > 0.9 and (packed_dates(column) is not None):
@@ -113,6 +121,8 @@ def combine_time(parts: list[pd.Series]) -> pd.Series:
         if "week" in fields:  # ISO weeks: the first holds 4 January
             fourth = first + pd.Timedelta(days=3)
             first = fourth + pd.to_timedelta(7 * (fields["week"] - 1) - fourth.dt.day_of_week, unit="D")
+        elif "day of year" in fields and (first.dt.day_of_year == 1).all():
+            first = first + pd.to_timedelta(fields["day of year"] - 1, unit="D")
     for name in ("hour", "minute", "second"):
         if name in fields:
             first = first + pd.to_timedelta(fields[name], unit=name)
@@ -129,6 +139,19 @@ def _past_midnight(times: pd.Series) -> pd.Series:
     days = -(times.diff() / pd.Timedelta(days=1)).fillna(0).round().cumsum()
     unwrapped = times + pd.to_timedelta(days, unit="D")
     return unwrapped if unwrapped.is_monotonic_increasing or unwrapped.is_monotonic_decreasing else times
+
+
+def _main_date(frame: pd.DataFrame, dates: list[Hashable]) -> Hashable:
+    """The finest column of dates, and of equals the one named as the time. Others like it must agree."""
+    merit = {name: (frame[name].nunique(), bool(_ALWAYS_TIME.fullmatch(plain(name)))) for name in dates}
+    main, *rivals = (name for name in dates if merit[name] == max(merit.values()))
+    for rival in rivals:
+        if not frame[rival].rank().equals(frame[main].rank()):
+            raise ValueError(
+                f"Columns {main!r} and {rival!r} put the rows in different orders. "
+                f"Say which is the time, as in {option('time', main)}."
+            )
+    return main
 
 
 def find_time(frame: pd.DataFrame, trials: pd.Series | None) -> list[Hashable]:
@@ -156,8 +179,12 @@ def find_time(frame: pd.DataFrame, trials: pd.Series | None) -> list[Hashable]:
             return dates
     if not dates:
         return clocks[:1]
-    main = max(dates, key=lambda name: frame[name].nunique())
+    main = _main_date(frame, dates)
     key = frame[[main]] if trials is None else pd.concat([frame[main], trials], axis=1)
     if key.duplicated().mean() < 0.25:
         return [main]
-    return [main, *clocks[:1], *(name for name in fields if not clocks or plain(name) in ("month", "day"))]
+    return [
+        main,
+        *clocks[:1],
+        *(name for name in fields if not clocks or plain(name) in ("month", "day", "day of year")),
+    ]
