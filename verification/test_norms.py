@@ -119,6 +119,14 @@ def test_bracket_holds_the_induced_norm(domain, codomain, rng, shape, scale):
 
 
 @given(generators)
+def test_upper_bound_holds_when_the_search_falls_short(rng):
+    """Without restarts the ascent can stall, so only the relaxation keeps the norm in the bracket."""
+    matrix = rng.standard_normal((9, 9))
+    bracket = induced_norm(matrix, 1, domain="dual", codomain="norm", restarts=0)
+    assert brute_force(matrix, 1, "dual", "norm") <= bracket.upper * (1 + 1e-9)
+
+
+@given(generators)
 def test_largest_block_norm_is_exact(rng):
     """Prop. 3.5 is an equality."""
     matrix = rng.standard_normal((6, 4))

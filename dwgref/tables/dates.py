@@ -47,7 +47,7 @@ def packed_dates(values: pd.Series) -> pd.Series | None:
     """Numbers such as 20240131, or a spreadsheet's 45322 under "date", as dates if every one is a date."""
     if str(values.name).strip().casefold() in _DATE_NAMES and values.between(10_000, 80_000).all():
         return pd.to_datetime(values.astype(float), unit="D", origin="1899-12-30").dt.round("s")
-    if values.notna().all() and (months := _dotted_months(values.astype(float))) is not None:
+    if values.between(1, 2201).all() and (months := _dotted_months(values.astype(float))) is not None:
         return months
     if values.isna().any() or not (values % 1 == 0).all() or not 1e5 < values.min() <= values.max() < 1e14:
         return None

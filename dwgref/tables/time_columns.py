@@ -66,7 +66,7 @@ def counts_time(column: pd.Series, trials: pd.Series | None, suspected: bool) ->
         return False
     values = column.dropna().to_numpy(dtype=float)
     distinct = np.unique(values)
-    if len(distinct) < 3 or 2 * len(values) < len(column) or not np.isfinite(distinct).all():
+    if len(distinct) < 3 or 2 * len(values) < len(column) or not np.abs(distinct).max() < 1e100:
         return False
     holes = np.diff(distinct)
     even = np.mean(holes < 1.25 * np.median(holes)) * np.mean(holes > 0.75 * np.median(holes))
@@ -103,7 +103,7 @@ def is_counter(column: pd.Series, trials: pd.Series | None) -> bool:
         and column.between(1000, 3000).all()
     ):
         return True
-    a, b, c = column.iloc[:3].to_numpy(dtype=float, na_value=np.nan)
+    a, b, c = column.iloc[:3].to_numpy(dtype=float, na_value=np.nan).clip(-1e100, 1e100)
     return counts_time(column, trials, suspected=bool(a != b and np.isclose(b - a, c - b, rtol=1e-6, atol=0)))
 
 

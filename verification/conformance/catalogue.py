@@ -42,7 +42,7 @@ class Case:
     def convexity(self):
         """The objective's least curvature, which is 0 where the minimiser may not be unique."""
         low, *_, high = formulas.curvatures(self.problem)[[0, -1]]
-        ridge = 2 * self.lam * self.problem.l2_ratio * self.problem.weights.min()
+        ridge = 2 * self.lam * self.problem.l2_ratio * min(self.problem.weights.min(), 1)
         return (low if low > 1e-12 * high else 0) + ridge
 
     @cached_property
