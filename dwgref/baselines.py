@@ -164,13 +164,12 @@ def _sample(data: Any, order: int | None, terms: Terms, options: DataOptions, ov
 
 
 def _without_free(sample: Sample) -> tuple[Floats, Floats]:
-    return LeastSquares(sample.free, sample.past).residuals, LeastSquares(
-        sample.free, sample.future
-    ).residuals
+    left = LeastSquares(sample.free, np.hstack([sample.past, sample.future])).residuals
+    return left[:, : sample.past.shape[1]], left[:, sample.past.shape[1] :]
 
 
 def _notes(sample: Sample) -> list[str]:
-    return [*sample.regression.panel.notes, *sample.regression.panel.notes_on_rows(sample.order)]
+    return sample.regression.panel.notes_at(sample.order)
 
 
 def _wald_graph(coefs: Floats, covariance: Floats, variances: Floats, fdr: float) -> tuple[Any, Floats]:

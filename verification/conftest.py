@@ -8,6 +8,7 @@ import pytest
 
 from verification.conformance.catalogue import FEATURES
 from verification.conformance.checks import DEFAULT_ACCURACY, FINEST_ACCURACY
+from verification.conformance.example import fista
 
 _SOLVER = pytest.StashKey()
 
@@ -58,8 +59,6 @@ def pytest_ignore_collect(collection_path, config):
 @pytest.fixture
 def claim(pytestconfig):
     """The solver on trial, the accuracy that it claims, and the features that it does not."""
-    from verification.conformance.example import fista
-
     solver = pytestconfig.stash.get(_SOLVER, fista)
     return solver, pytestconfig.getoption("--accuracy", DEFAULT_ACCURACY), _unsupported(pytestconfig)
 

@@ -131,5 +131,5 @@ def fit(
     filters = share_among_twins(refit_filters(search.moments, choice.support), scores, forbidden, ties)
     model = build_model(search, filters, choice.support.sum(axis=1))
     groups = [list(panel.names[group]) for group in ties.groups]
-    notes = [*panel.notes, *panel.notes_on_rows(search.order), *notes_on_series(regression, groups)]
+    notes = [*panel.notes_at(search.order), *notes_on_series(regression, groups)]
     return Network._assemble(panel.names, scores, choice.selection, groups, notes, model)

@@ -222,8 +222,4 @@ def _method(statistic: Statistic, sample: Sample, order: int) -> str:
 def _notes(sample: Sample) -> tuple[list[list[Hashable]], list[str]]:
     panel = sample.regression.panel
     groups = [list(panel.names[group]) for group in find_collinearity(sample.regression).groups]
-    return groups, [
-        *panel.notes,
-        *panel.notes_on_rows(sample.order),
-        *notes_on_series(sample.regression, groups),
-    ]
+    return groups, panel.notes_at(sample.order) + notes_on_series(sample.regression, groups)

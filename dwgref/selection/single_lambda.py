@@ -107,13 +107,12 @@ def fixed_lambda(search: Search, lam: float) -> Choice:
     path = _common_path(
         search, np.r_[approach[approach > lam], lam], _most_refittable(search), refittable=False
     )
-    too_dense = path.sizes[:, -1].max() > _most_refittable(search)
-    if path.lams[-1] != lam and not too_dense:
-        raise SolverError(f"The solution at lambda {lam:g} could not be certified; raise lam or tol.")
-    if too_dense:
+    if path.sizes[:, -1].max() > _most_refittable(search):
         raise ValueError(
             f"lam={lam:g} gives a graph too dense to refit on {len(search.rows)} rows. Raise it."
         )
+    if path.lams[-1] != lam:
+        raise SolverError(f"The solution at lambda {lam:g} could not be certified; raise lam or tol.")
     selection = Selection("fixed", path.table().tail(1).reset_index(drop=True), float(path.gaps[-1]), lam)
     return Choice(path.support(len(path.lams) - 1), selection)
 

@@ -114,9 +114,9 @@ class Panel:
                 return list(self.names[worst[:count]])
         return []
 
-    def notes_on_rows(self, order: int) -> list[str]:
-        """What gaps and short trials cost at this order."""
-        notes, rows = [], self.rows(order)
+    def notes_at(self, order: int) -> list[str]:
+        """The `notes`, and what gaps and short trials cost at this order."""
+        notes, rows = list(self.notes), self.rows(order)
         if short := [name for name, times in zip(self.trial_names, self.times) if len(times) <= order]:
             notes.append(f"Trial {listing(short)} is too short for order {order}, and was not used.")
         possible = sum(max(0, len(times) - order) for times in self.times)
