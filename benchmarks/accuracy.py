@@ -15,7 +15,7 @@ import pandas as pd
 
 import dwgref
 from benchmarks.harness import Run, show, timed
-from dwgref.runtime.types import Bools, Floats
+from dwgref.runtime.arrays import Bools, Floats
 
 # Series, order, rows, edge density, and what is unusual.
 SETTINGS = {

@@ -19,8 +19,8 @@ from .problem.certificate import Certificate as Certificate
 from .problem.certificate import certify as certify
 from .problem.problem import Problem as Problem
 from .process.var import VARProcess as VARProcess
-from .runtime.types import ConvergenceWarning as ConvergenceWarning
-from .runtime.types import SolverError as SolverError
+from .runtime.errors import ConvergenceWarning as ConvergenceWarning
+from .runtime.errors import SolverError as SolverError
 from .selection.refit import refit as refit
 from .solvers.solution import Solution as Solution
 from .solvers.solve import solve as solve

@@ -17,7 +17,8 @@ from dwgref.convex.norms import group_norms
 from dwgref.problem.free_groups import pseudo_inverse
 from dwgref.problem.layouts import from_standard
 from dwgref.problem.problem import Problem
-from dwgref.runtime.types import Floats, number_in
+from dwgref.runtime.arguments import number_in
+from dwgref.runtime.arrays import Floats
 from dwgref.series.detection import Terms
 from dwgref.series.panel import DataOptions, as_panel
 from dwgref.solvers.solve import solve_path

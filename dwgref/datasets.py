@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dwgref.runtime.types import position_of
+from dwgref.runtime.arguments import position_of
 
 _HOST = "https://raw.githubusercontent.com"
 _MOLENE = "bgirault-usc/Molene-Dataset/a32fd4459e8ecaf986477a459b1a50b94dc75ab3/Original_Data"

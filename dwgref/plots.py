@@ -15,7 +15,7 @@ from dwgref.analysis.network import Network
 from dwgref.graphs import style
 from dwgref.graphs.graph import Graph
 from dwgref.graphs.metrics import aligned, roc_curve
-from dwgref.runtime.types import position_of
+from dwgref.runtime.arguments import position_of
 from dwgref.solvers.solution import Solution
 
 _CRITERIA = {"bic": "BIC", "aic": "AIC", "cv_error": "one-step prediction error", "edges": "edges"}

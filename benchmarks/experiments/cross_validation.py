@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 import dwgref
 from dwgref.graphs import style
-from dwgref.runtime.types import Floats
+from dwgref.runtime.arrays import Floats
 
 from .drawing import band, legend_above, panels
 from .plan import Outcome, Plan

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 import dwgref
-from dwgref.runtime.types import Floats
+from dwgref.runtime.arrays import Floats
 
 from .drawing import band, legend_above, panels, roc_axes, roc_points
 from .plan import Outcome, Plan

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 import dwgref
-from dwgref.runtime.types import Bools
+from dwgref.runtime.arrays import Bools
 
 from .plan import Plan
 from .systems import ORDER, draw, first_samples, graph_of, graphs_along

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 import dwgref
-from dwgref.runtime.types import Bools, Floats
+from dwgref.runtime.arrays import Bools, Floats
 
 ORDER = 3
 NOISE_VARIANCE = 0.1  # the thesis states it for figure 3.2 only

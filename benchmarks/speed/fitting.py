@@ -13,7 +13,7 @@ from statsmodels.tsa.api import VAR
 import dwgref
 from benchmarks.harness import Run, show, timed
 from dwgref.graphs.style import BLUE
-from dwgref.runtime.types import Floats
+from dwgref.runtime.arrays import Floats
 
 _DEMO_LIBRARIES = (
     "joblib, matplotlib.figure, matplotlib.backends.backend_agg, networkx, numba, pandas, scipy.fft, "

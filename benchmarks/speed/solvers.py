@@ -13,7 +13,7 @@ from benchmarks.harness import Run, show, timed
 from dwgref import Problem, VARProcess
 from dwgref.graphs.style import PALETTE
 from dwgref.problem import from_alternate, from_standard
-from dwgref.runtime.types import Floats
+from dwgref.runtime.arrays import Floats
 
 GAP = 1e-6
 # Series, order, rows, edge density, the noise's correlation, and the smallest lambda over the largest.

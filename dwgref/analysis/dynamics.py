@@ -8,8 +8,10 @@ import pandas as pd
 from scipy import special
 
 from dwgref.analysis.model import Model
+from dwgref.runtime.arguments import number_in, position_of, whole_number
+from dwgref.runtime.arrays import Floats
 from dwgref.runtime.memory import require_bytes
-from dwgref.runtime.types import Floats, listing, number_in, position_of, whole_number
+from dwgref.runtime.wording import listing
 from dwgref.series.terms import Timeline, term_columns
 from dwgref.tables.time_columns import is_temporal
 

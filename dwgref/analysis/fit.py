@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from dwgref.analysis.model import build_model
 from dwgref.analysis.network import Network
+from dwgref.runtime.arguments import number_in, whole_number
 from dwgref.runtime.memory import require_memory
-from dwgref.runtime.types import number_in, whole_number
 from dwgref.selection.priors import Edges, edge_mask, prior_weights, share_among_twins
 from dwgref.selection.refit import refit_filters
 from dwgref.selection.rules import Rule, apply_rule

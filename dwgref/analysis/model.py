@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dwgref.problem.layouts import Filters
-from dwgref.runtime.types import Floats, Ints
+from dwgref.runtime.arrays import Floats, Ints
 from dwgref.selection.search import Search
 from dwgref.series.cadence import Cadence
 from dwgref.series.terms import Term

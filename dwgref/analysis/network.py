@@ -14,7 +14,7 @@ from dwgref.analysis.model import Model
 from dwgref.analysis.summary import Facts, as_html, as_text, facts
 from dwgref.graphs.graph import Graph
 from dwgref.process import stability
-from dwgref.runtime.types import Floats
+from dwgref.runtime.arrays import Floats
 from dwgref.selection.choice import Selection
 from dwgref.series.terms import describe
 

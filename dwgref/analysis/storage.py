@@ -19,7 +19,7 @@ import pandas as pd
 
 from dwgref.analysis.model import Model
 from dwgref.problem.layouts import Filters
-from dwgref.runtime.types import Floats
+from dwgref.runtime.arrays import Floats
 from dwgref.selection.choice import Selection
 from dwgref.series.cadence import Cadence
 from dwgref.series.terms import Term

@@ -7,7 +7,7 @@ import pandas as pd
 
 from dwgref.analysis.model import Model
 from dwgref.process.stability import is_stable
-from dwgref.runtime.types import counted, listing, printable
+from dwgref.runtime.wording import counted, listing, printable
 from dwgref.selection.choice import Selection
 from dwgref.series.terms import describe
 

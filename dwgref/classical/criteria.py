@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from dwgref.classical.sample import LeastSquares, Sample, regression_on
-from dwgref.runtime.types import whole_number
+from dwgref.runtime.arguments import whole_number
 from dwgref.series.detection import Terms
 from dwgref.series.panel import DataOptions, as_panel
 from dwgref.series.regression import Regression

@@ -7,7 +7,7 @@ import numpy as np
 
 from dwgref.classical.sample import Sample
 from dwgref.graphs.graph import Graph
-from dwgref.runtime.types import Bools, Floats
+from dwgref.runtime.arrays import Bools, Floats
 
 # statsmodels' name for each correction, and ours in words.
 CORRECTIONS = {

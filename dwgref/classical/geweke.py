@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 from dwgref.classical.criteria import classical_order
 from dwgref.classical.sample import LeastSquares, Sample, regression_on
 from dwgref.process.interaction import Interaction, Measure, interaction, roles
-from dwgref.runtime.types import Floats
+from dwgref.runtime.arguments import Names
+from dwgref.runtime.arrays import Floats
 from dwgref.series.detection import Terms
 from dwgref.series.panel import DataOptions, as_panel
 from dwgref.series.windows import lagged
-from dwgref.tables.frames import Names
 
 Features = Callable[[Floats], ArrayLike]
 

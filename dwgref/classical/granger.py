@@ -13,13 +13,13 @@ from dwgref.classical.sample import LeastSquares, Sample, regression_on
 from dwgref.classical.statistics import Statistic
 from dwgref.problem.layouts import from_standard
 from dwgref.process.interaction import roles
-from dwgref.runtime.types import counted, listing, number_in, position_of, printable, whole_number
+from dwgref.runtime.arguments import Names, number_in, position_of, whole_number
+from dwgref.runtime.wording import counted, listing, printable
 from dwgref.series.collinear import find_collinearity, notes_on_series
 from dwgref.series.detection import Terms
 from dwgref.series.panel import DataOptions, as_panel
 from dwgref.series.regression import Regression
 from dwgref.series.terms import describe
-from dwgref.tables.frames import Names
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from dwgref.runtime.arguments import whole_number
+from dwgref.runtime.arrays import Floats, Ints
 from dwgref.runtime.memory import require_bytes
-from dwgref.runtime.types import Floats, Ints, whole_number
 from dwgref.series.detection import Terms, choose_terms
 from dwgref.series.panel import Panel
 from dwgref.series.regression import Regression

@@ -6,7 +6,8 @@ import numpy as np
 from scipy import special
 
 from dwgref.classical.sample import LeastSquares
-from dwgref.runtime.types import Floats, Ints, position_of
+from dwgref.runtime.arguments import position_of
+from dwgref.runtime.arrays import Floats, Ints
 
 KINDS = {"f": "F", "wald": "Wald", "lr": "Likelihood ratio"}
 _SANDWICHES = ("HC3", "HC0")

@@ -18,7 +18,8 @@ _READING = ("columns", "exclude", "time", "trial", "dayfirst", "skip_rows", "hea
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status. An error is one message on standard error."""
     options = vars(parser().parse_args(argv))
-    from dwgref.runtime.types import ON_COMMAND_LINE, SolverError, printable
+    from dwgref.runtime.errors import SolverError
+    from dwgref.runtime.wording import ON_COMMAND_LINE, printable
 
     if isinstance(
         sys.stdout, io.TextIOWrapper

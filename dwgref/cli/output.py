@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from dwgref.analysis.network import Network
-from dwgref.runtime.types import printable
+from dwgref.runtime.wording import printable
 
 FILES = ("edges.csv", "network.graphml", "network.png", "summary.txt", "network.npz")
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")

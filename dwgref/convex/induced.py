@@ -10,7 +10,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dwgref.runtime.types import Floats, SolverError, whole_number
+from dwgref.runtime.arguments import whole_number
+from dwgref.runtime.arrays import Floats
+from dwgref.runtime.errors import SolverError
 
 Space = Literal["norm", "dual"]
 _CLOSED = 1e-12  # a bracket this narrow is rounding error

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dwgref.runtime.types import Floats
+from dwgref.runtime.arrays import Floats
 
 
 def group_norms(x: ArrayLike) -> Floats:

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dwgref.convex.norms import group_norms
-from dwgref.runtime.types import Floats
+from dwgref.runtime.arrays import Floats
 
 
 def soft_threshold(v: ArrayLike, threshold: ArrayLike) -> Floats:

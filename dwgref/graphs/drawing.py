@@ -13,7 +13,9 @@ from matplotlib.patches import FancyArrowPatch
 from matplotlib.patheffects import withStroke
 
 from dwgref.graphs import style
-from dwgref.runtime.types import Floats, counted, listing, position_of, whole_number
+from dwgref.runtime.arguments import position_of, whole_number
+from dwgref.runtime.arrays import Floats
+from dwgref.runtime.wording import counted, listing
 
 _RING = 24  # up to this many series go on a circle
 _NAMED = 200

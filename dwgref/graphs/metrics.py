@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dwgref.runtime.types import Bools, Floats, listing
+from dwgref.runtime.arrays import Bools, Floats
+from dwgref.runtime.wording import listing
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from dwgref.convex.norms import group_norms
 from dwgref.problem.free_groups import project_off_free
 from dwgref.problem.layouts import from_alternate, to_alternate
 from dwgref.problem.problem import Problem
-from dwgref.runtime.types import Floats
+from dwgref.runtime.arrays import Floats
 
 # An interpolating fit has objective 0, against which rounding error alone would be an infinite gap.
 OBJECTIVE_FLOOR = 1e-6

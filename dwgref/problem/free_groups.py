@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dwgref.runtime.types import Bools, Floats
+from dwgref.runtime.arrays import Bools, Floats
 
 _RANK_CUTOFF = 1e-13  # relative eigenvalues of a unit-diagonal Gram matrix below this are rounding error
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dwgref.runtime.types import Bools, Floats, Ints
+from dwgref.runtime.arrays import Bools, Floats, Ints
 
 
 def to_standard(coefs: ArrayLike) -> Floats:

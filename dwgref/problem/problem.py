@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dwgref.problem.free_groups import entry_levels
+from dwgref.runtime.arguments import number_in, whole_number
+from dwgref.runtime.arrays import Bools, Floats, Ints
 from dwgref.runtime.memory import require_memory
-from dwgref.runtime.types import Bools, Floats, Ints, number_in, whole_number
 from dwgref.series.windows import Moments, lag_moments, lagged
 
 Array = TypeVar("Array", bound=NDArray[Any])

@@ -7,8 +7,9 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from dwgref.runtime.types import Floats, listing, position_of
-from dwgref.tables.frames import Names, as_names
+from dwgref.runtime.arguments import Names, as_list, position_of
+from dwgref.runtime.arrays import Floats
+from dwgref.runtime.wording import listing
 
 Measure = Literal["log", "variance"]
 _EXACT = 1e-12
@@ -41,7 +42,7 @@ def roles(
     names: pd.Index, source: Names, target: Names, given: Names | None
 ) -> tuple[list[int], list[int], list[int]]:
     """The positions of the source, the target and what is conditioned on: all the rest by default."""
-    x, y, z = ([position_of(name, names) for name in as_names(group)] for group in (source, target, given))
+    x, y, z = ([position_of(name, names) for name in as_list(group)] for group in (source, target, given))
     if not x or not y:
         raise ValueError("source and target must each name at least one series.")
     if repeated := [names[k] for k in set(x + y + z) if (x + y + z).count(k) > 1]:

@@ -10,8 +10,9 @@ from scipy import linalg, sparse
 
 from dwgref.process import stability
 from dwgref.process.interaction import Interaction, Measure, interaction, roles
-from dwgref.runtime.types import Floats, SolverError, number_in, position_of, whole_number
-from dwgref.tables.frames import Names
+from dwgref.runtime.arguments import Names, number_in, position_of, whole_number
+from dwgref.runtime.arrays import Floats
+from dwgref.runtime.errors import SolverError
 
 Seed = int | Sequence[int] | np.random.Generator | None
 _LYAPUNOV_LIMIT = 600  # states; the equation costs their cube

@@ -9,7 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dwgref.problem.problem import Problem
-from dwgref.runtime.types import Floats, SolverError, number_in
+from dwgref.runtime.arguments import number_in
+from dwgref.runtime.arrays import Floats
+from dwgref.runtime.errors import SolverError
 
 # Clarabel cannot always reach the first, so the tightest that ends as "optimal" is used.
 _ACCURACIES = (1e-12, 1e-11, 1e-10, 1e-9, 1e-8)

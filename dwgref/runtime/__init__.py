@@ -1,1 +1,1 @@
-"""What every layer may use: array types, errors, memory limits, compilation and workers."""
+"""What every layer may use: arrays, errors, arguments, wording, files, memory, compilation and workers."""

@@ -12,7 +12,8 @@ import numpy as np
 from joblib.parallel import get_active_backend
 from numpy.typing import NDArray
 
-from dwgref.runtime.types import Ints, whole_number
+from dwgref.runtime.arguments import whole_number
+from dwgref.runtime.arrays import Ints
 
 Shared = TypeVar("Shared")
 Result = TypeVar("Result")

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from dwgref.runtime.types import Bools, Floats
+from dwgref.runtime.arrays import Bools, Floats
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from dwgref.runtime.arrays import Bools, Floats, Ints
 from dwgref.runtime.compiled import allocator, helper, kernel
-from dwgref.runtime.types import Bools, Floats, Ints
 
 _RIDGE = 1e-12
 RESIDUAL_FLOOR = 1e-10  # of the target's mean square

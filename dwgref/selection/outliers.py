@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from dwgref.runtime.types import Bools, Floats, Ints
+from dwgref.runtime.arrays import Bools, Floats, Ints
 from dwgref.selection.refit import batches, refit_filters
 from dwgref.selection.search import Search
 from dwgref.series.windows import Moments, row_blocks

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from dwgref.runtime.types import Bools, Floats, Ints, SolverError
+from dwgref.runtime.arrays import Bools, Floats, Ints
+from dwgref.runtime.errors import SolverError
 from dwgref.runtime.workers import StopFlag
 from dwgref.selection.choice import Choice, Selection
 from dwgref.selection.search import Search, Shared, candidates, own_lambda_max

@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 
 from dwgref.problem.layouts import Filters
-from dwgref.runtime.types import Bools, Floats, listing, position_of
+from dwgref.runtime.arguments import position_of
+from dwgref.runtime.arrays import Bools, Floats
+from dwgref.runtime.wording import listing
 from dwgref.series.collinear import Collinearity
 
 Edges = Iterable[tuple[Hashable, Hashable]]

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from dwgref.problem.free_groups import pseudo_inverse
 from dwgref.problem.layouts import Filters
 from dwgref.problem.problem import Problem
-from dwgref.runtime.types import Bools, Floats, Ints
+from dwgref.runtime.arrays import Bools, Floats, Ints
 from dwgref.series.windows import Moments
 
 

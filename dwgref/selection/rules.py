@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dwgref.runtime.types import Floats, number_in, position_of
+from dwgref.runtime.arguments import number_in, position_of
+from dwgref.runtime.arrays import Floats
 from dwgref.selection import single_lambda
 from dwgref.selection.choice import Choice
 from dwgref.selection.order import largest_order, select_order

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from dwgref.problem.free_groups import entry_levels
+from dwgref.runtime.arrays import Bools, Floats, Ints
 from dwgref.runtime.memory import require_memory
-from dwgref.runtime.types import Bools, Floats, Ints
 from dwgref.runtime.workers import StopFlag, Workers
 from dwgref.selection.kernels import Rules, path_residuals
 from dwgref.series.regression import Projection, Regression

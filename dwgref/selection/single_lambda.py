@@ -7,7 +7,8 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from dwgref.runtime.types import Bools, Floats, SolverError
+from dwgref.runtime.arrays import Bools, Floats
+from dwgref.runtime.errors import SolverError
 from dwgref.selection.choice import Choice, Selection
 from dwgref.selection.search import Candidates, Search, candidates
 from dwgref.series.windows import Moments

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from scipy import special
 
-from dwgref.runtime.types import Bools, Floats, Ints
+from dwgref.runtime.arrays import Bools, Floats, Ints
 from dwgref.runtime.workers import StopFlag
 from dwgref.selection import kernels
 from dwgref.selection.choice import Choice

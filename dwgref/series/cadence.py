@@ -6,7 +6,8 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from dwgref.runtime.types import Floats, Ints, option
+from dwgref.runtime.arrays import Floats, Ints
+from dwgref.runtime.wording import option
 
 DAYS_PER_YEAR = 365.2425
 _EVERY_DAY = "1111111"

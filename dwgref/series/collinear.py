@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dwgref.runtime.types import Floats, Ints, listing
+from dwgref.runtime.arrays import Floats, Ints
+from dwgref.runtime.wording import listing
 from dwgref.series.regression import Regression
 from dwgref.series.windows import row_blocks
 

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
-from dwgref.runtime.types import Floats, number_in, position_of
+from dwgref.runtime.arguments import number_in, position_of
+from dwgref.runtime.arrays import Floats
 from dwgref.series.lines import refine_lines, sharpest_lines
 from dwgref.series.panel import Panel
 from dwgref.series.regression import Regression

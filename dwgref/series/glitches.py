@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from dwgref.runtime.types import Bools, Floats, counted, listing, option
+from dwgref.runtime.arrays import Bools, Floats
+from dwgref.runtime.wording import counted, listing, option
 
 _FAR = 30  # times the range of the middle nine tenths, which for Gaussian data is 100 standard deviations
 _NEAR = 3

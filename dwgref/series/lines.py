@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dwgref.runtime.types import Floats, Ints
+from dwgref.runtime.arrays import Floats, Ints
 from dwgref.series.regression import Regression
 from dwgref.series.terms import Term, term_columns
 

@@ -8,11 +8,13 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from dwgref.runtime.types import Bools, Floats, Ints, counted, listing, option
+from dwgref.runtime.arguments import Names, as_list
+from dwgref.runtime.arrays import Bools, Floats, Ints
+from dwgref.runtime.wording import counted, listing, option
 from dwgref.series.cadence import Cadence
 from dwgref.series.glitches import without_glitches
 from dwgref.series.preparation import Transform, fill_forward, transformed
-from dwgref.tables.frames import Names, as_names, frames_of
+from dwgref.tables.frames import frames_of
 from dwgref.tables.tidy import TableOptions, tidy
 
 
@@ -184,7 +186,7 @@ def as_panel(data: Any, exog: Any = None, **options: Unpack[DataOptions]) -> Pan
 def _with_exog(frames: list[pd.DataFrame], exog: Names | Any) -> tuple[list[pd.DataFrame], list[Hashable]]:
     named = isinstance(exog, Sequence) and all(isinstance(name, str) for name in exog)
     if exog is None or named:
-        return frames, as_names(exog)
+        return frames, as_list(exog)
     extras = frames_of(exog)
     if [len(extra) for extra in extras] != [len(frame) for frame in frames]:
         raise ValueError("exog must have a row for each row of data, trial by trial.")

@@ -5,7 +5,9 @@ from collections.abc import Hashable, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from dwgref.runtime.types import Ints, counted, listing, option, position_of, whole_number
+from dwgref.runtime.arguments import position_of, whole_number
+from dwgref.runtime.arrays import Ints
+from dwgref.runtime.wording import counted, listing, option
 from dwgref.series.cadence import Cadence
 
 Transform = str | Sequence[str]

@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from dwgref.runtime.types import Bools, Floats, Ints, listing
+from dwgref.runtime.arrays import Bools, Floats, Ints
+from dwgref.runtime.wording import listing
 from dwgref.series.panel import Panel
 from dwgref.series.terms import Term, Timeline, term_columns
 from dwgref.series.windows import Moments, lag_moments, row_blocks

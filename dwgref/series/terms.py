@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from dwgref.runtime.types import Floats, Ints
+from dwgref.runtime.arrays import Floats, Ints
 from dwgref.series.cadence import DAYS_PER_YEAR, Cadence
 
 CYCLE_DAYS = {"daily": 1.0, "weekly": 7.0, "yearly": DAYS_PER_YEAR}

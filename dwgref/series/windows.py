@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dwgref.runtime.types import Floats, Ints
+from dwgref.runtime.arrays import Floats, Ints
 
 Reader = Callable[[slice | Ints], Floats]
 _BLOCK_CELLS = 2**21  # 16 MiB at a time

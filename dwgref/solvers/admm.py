@@ -6,7 +6,8 @@ from dwgref.convex.prox import LossProx, prox_penalty
 from dwgref.problem.certificate import certify, loss_gradient
 from dwgref.problem.layouts import Filters, from_alternate, to_alternate
 from dwgref.problem.problem import Problem
-from dwgref.runtime.types import Floats, number_in
+from dwgref.runtime.arguments import number_in
+from dwgref.runtime.arrays import Floats
 from dwgref.solvers.solution import History, Solution
 
 _RELAXATION = 1.7

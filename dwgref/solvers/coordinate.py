@@ -10,7 +10,7 @@ import numpy as np
 from dwgref.problem.certificate import OBJECTIVE_FLOOR
 from dwgref.problem.layouts import Filters, to_alternate
 from dwgref.problem.problem import Problem
-from dwgref.runtime.types import Floats, Ints
+from dwgref.runtime.arrays import Floats, Ints
 from dwgref.runtime.workers import StopFlag, Workers
 from dwgref.series.windows import Moments
 from dwgref.solvers.kernels import Design, trace_paths

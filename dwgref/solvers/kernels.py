@@ -19,8 +19,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dwgref.problem.certificate import OBJECTIVE_FLOOR
+from dwgref.runtime.arrays import Floats, Ints
 from dwgref.runtime.compiled import allocator, helper, inlined, kernel
-from dwgref.runtime.types import Floats, Ints
 from dwgref.solvers.simd import LANES, subtract_rows
 
 Singles = NDArray[np.float32]

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from dwgref.problem.layouts import Filters
-from dwgref.runtime.types import Floats
+from dwgref.runtime.arrays import Floats
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from dwgref.problem.certificate import checked_coefs
 from dwgref.problem.problem import Problem
-from dwgref.runtime.types import ConvergenceWarning, number_in, position_of, whole_number
+from dwgref.runtime.arguments import number_in, position_of, whole_number
+from dwgref.runtime.errors import ConvergenceWarning
 from dwgref.solvers.solution import Solution
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from dwgref.convex.prox import prox_penalty
 from dwgref.problem.certificate import certify, loss_gradient
 from dwgref.problem.layouts import Filters
 from dwgref.problem.problem import Problem
-from dwgref.runtime.types import Floats
+from dwgref.runtime.arrays import Floats
 from dwgref.solvers.solution import History, Solution
 
 _FREE_REVERSALS = 10

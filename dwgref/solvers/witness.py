@@ -9,7 +9,8 @@ from dwgref.convex.induced import NormBracket, induced_norm
 from dwgref.convex.norms import group_norms
 from dwgref.problem.certificate import loss_gradient
 from dwgref.problem.problem import Problem
-from dwgref.runtime.types import Bools, Floats, number_in
+from dwgref.runtime.arguments import number_in
+from dwgref.runtime.arrays import Bools, Floats
 from dwgref.solvers.solve import solve
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from dwgref.runtime.types import listing, option
+from dwgref.runtime.wording import listing, option
 
 # One zone for each widely used rule of daylight saving.
 _ZONES = (

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from dwgref.runtime.types import option
+from dwgref.runtime.wording import option
 
 _NUMERIC_DATE = re.compile(r"^(\d{1,2})[-/. ](\d{1,2})[-/. ](\d{4}|\d{2})(?!\d)[ ,T]*")
 _TIME_OF_DAY = re.compile(

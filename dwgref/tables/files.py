@@ -12,8 +12,9 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from dwgref.runtime.types import listing, option, position_of
-from dwgref.tables.frames import Names, frames_of
+from dwgref.runtime.arguments import Names, position_of
+from dwgref.runtime.wording import listing, option
+from dwgref.tables.frames import frames_of
 from dwgref.tables.layout import Grid, grid_to_frame, split_lines
 from dwgref.tables.tidy import TableOptions, tidy
 

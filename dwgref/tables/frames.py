@@ -1,24 +1,16 @@
 """Whatever holds the caller's data, as DataFrames."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from dwgref.runtime.arguments import Names, as_list, position_of
 from dwgref.runtime.memory import require_memory
-from dwgref.runtime.types import listing, option, position_of
+from dwgref.runtime.wording import listing, option
 from dwgref.tables.time_columns import is_temporal
-
-Names = Hashable | Sequence[Hashable]
-
-
-def as_names(names: Names | None) -> list[Hashable]:
-    """One name or several, as a list."""
-    if names is None:
-        return []
-    return list(names) if isinstance(names, list | tuple | set | range | pd.Index | np.ndarray) else [names]
 
 
 def frames_of(data: Any) -> list[pd.DataFrame]:
@@ -104,7 +96,7 @@ class Draft:
         """The columns that `names` stand for; a misspelt one is an error."""
         known = self.frame.columns
         return [
-            name if name in known else known[position_of(name, known, "column")] for name in as_names(names)
+            name if name in known else known[position_of(name, known, "column")] for name in as_list(names)
         ]
 
     def leave_out(self, names: list[Hashable], why: str) -> None:

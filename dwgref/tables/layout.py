@@ -7,7 +7,7 @@ from collections.abc import Collection
 
 import pandas as pd
 
-from dwgref.runtime.types import counted, listing, option
+from dwgref.runtime.wording import counted, listing, option
 from dwgref.tables.numbers import decimal_evidence, is_missing, is_number, parse_column
 
 Grid = dict[int, list[str]]  # line number -> cells

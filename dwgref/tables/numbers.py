@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from dwgref.runtime.types import Floats
+from dwgref.runtime.arrays import Floats
 
 MISSING = frozenset(
     [

@@ -8,10 +8,11 @@ from typing import TypedDict
 import numpy as np
 import pandas as pd
 
-from dwgref.runtime.types import listing, option
+from dwgref.runtime.arguments import Names, as_list
+from dwgref.runtime.wording import listing, option
 from dwgref.tables.clock_changes import in_time_order
 from dwgref.tables.dates import parse_times
-from dwgref.tables.frames import Draft, Names, as_names
+from dwgref.tables.frames import Draft
 from dwgref.tables.numbers import parse_number
 from dwgref.tables.time_columns import combine_time, find_time, is_counter, is_temporal, is_unnamed, plain
 
@@ -51,7 +52,7 @@ def tidy(
     The columns in `keep`, like those in `columns`, are taken as they are and given no other role.
     So are those that the reader has already settled as series, which it lists in `attrs`.
     """
-    draft = Draft.open(frame, by_line, len(as_names(columns)))
+    draft = Draft.open(frame, by_line, len(as_list(columns)))
     chosen = draft.resolve(columns)
     wanted = list(dict.fromkeys(chosen + draft.resolve(keep)))
     protected = {*wanted, *frame.attrs.get("series", ())}

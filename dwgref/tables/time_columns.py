@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from dwgref.runtime.types import option
+from dwgref.runtime.wording import option
 from dwgref.tables.dates import packed_dates
 
 _ALWAYS_TIME = re.compile(

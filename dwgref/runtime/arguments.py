@@ -1,27 +1,30 @@
-"""Array aliases, the package's error and warning, and checks of numeric arguments."""
+"""Checking arguments, in the forms that people pass them."""
 
 import difflib
 import numbers
-import shlex
-from collections.abc import Hashable, Iterable
-from contextvars import ContextVar
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
-Bools = NDArray[np.bool_]
+from dwgref.runtime.wording import listing
 
-ON_COMMAND_LINE = ContextVar("on_command_line", default=False)
+Names = Hashable | Sequence[Hashable]
 
 
-class SolverError(RuntimeError):
-    """A solver could not produce an answer that may be relied on."""
+def as_list(value: Any) -> list[Any]:
+    """None, one item or any collection of them, as a list in which NumPy's numbers and text are Python's."""
+    if value is None:
+        return []
+    if isinstance(value, np.ndarray) and not value.ndim:
+        value = value[()]
+    several = isinstance(value, Iterable) and not isinstance(value, str | bytes)
+    items = value if several else [value]
+    return [item.item() if isinstance(item, np.number | np.bool_ | np.str_) else item for item in items]
 
 
-class ConvergenceWarning(UserWarning):
-    """A solver stopped before its duality gap reached the tolerance."""
+def is_flag(value: object) -> bool:
+    return isinstance(value, bool | np.bool_)
 
 
 def whole_number(name: str, value: object, least: int = 1) -> int:
@@ -44,18 +47,6 @@ def number_in(name: str, value: object, low: float, high: float = np.inf, *, clo
     raise ValueError(f"{name} must be a finite number {wanted}, not {value!r}.")
 
 
-def listing(names: Iterable[object], most: int = 6) -> str:
-    """The first few names, quoted, for a message."""
-    quoted = [repr(name) if isinstance(name, str) else str(name) for name in names]
-    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
-    return ", ".join(quoted[:most]) + rest
-
-
-def counted(count: int, noun: str) -> str:
-    """'1 edge', '2 edges'."""
-    return f"{count:,} {noun}" + ("" if count == 1 else "s")
-
-
 def position_of(name: Hashable, known: Iterable[Hashable], kind: str = "series") -> int:
     """Where `name` stands in `known`; an unknown one is an error that suggests the nearest."""
     known = list(known)
@@ -70,21 +61,3 @@ def position_of(name: Hashable, known: Iterable[Hashable], kind: str = "series")
         f"Did you mean {known[folded.index(nearest[0])]!r}?" if nearest else f"There are {listing(known, 8)}."
     )
     raise ValueError(f"There is no {kind} named {name!r}. {hint}")
-
-
-def printable(text: object) -> str:
-    """Text from a file, made safe for a terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in str(text))
-
-
-def option(name: str, value: object) -> str:
-    """An option as the user would type it, in Python or on the command line, for an error message."""
-    if not ON_COMMAND_LINE.get():
-        return f"{name}={value!r}"
-    flag = name.replace("_", "-")
-    if isinstance(value, bool):
-        return f"--{flag}" if value else f"--no-{flag}"
-    words = [str(word) for word in (value if isinstance(value, list) else [value])]
-    if any(word.startswith("-") for word in words):
-        return " ".join(f"--{flag}={shlex.quote(word)}" for word in words)
-    return f"--{flag} {shlex.join(words)}"
