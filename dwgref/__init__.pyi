@@ -3,6 +3,7 @@
 from . import baselines as baselines
 from . import convex as convex
 from . import datasets as datasets
+from . import penalties as penalties
 from . import plots as plots
 from . import problem as problem
 from . import reference as reference

@@ -18,8 +18,6 @@ from dwgref.graphs.metrics import aligned, roc_curve
 from dwgref.runtime.arguments import position_of
 from dwgref.solvers.solution import Solution
 
-_CRITERIA = {"bic": "BIC", "aic": "AIC", "cv_error": "one-step prediction error", "edges": "edges"}
-
 
 def heatmap(graph: Graph, ax: Axes | None = None, *, values: str = "strength") -> Axes:
     """The adjacency matrix, with sources in rows: each edge's ``"strength"``, or every pair's ``"score"``."""
@@ -97,52 +95,39 @@ def coefficient_path(
 
 def selection(network: Network, ax: Axes | None = None) -> Axes:
     """What the rule compared, with its choice marked: a criterion against lambda, or the ranked scores."""
-    ax, chosen = style.axes(ax), network.selection
-    if chosen.lam is not None:
-        criterion = {"cv": "cv_error", "fixed": "edges"}.get(chosen.rule, chosen.rule)
-        ax.plot(chosen.table.lam, chosen.table[criterion], ".-", color=style.BLUE)
-        label = f"chosen: lambda = {chosen.lam:.3g}, {len(network.edges):,} edges"
-        ax.axvline(chosen.lam, color=style.VERMILION, linestyle="--", label=label)
-        ax.set(
-            xscale="log" if chosen.table.lam.min() > 0 else "linear",
-            xlabel="lambda",
-            ylabel=_CRITERIA[criterion],
-        )
-        ax.xaxis.set_inverted(True)
+    ax, curve = style.axes(ax), network.selection.curve
+    if curve is None:
+        _draw_ranked_scores(network, ax)
     else:
-        others = ~np.eye(len(network.names), dtype=bool)
-        scores, is_edge = network.scores.to_numpy()[others], network.adjacency.to_numpy()[others]
-        ranked = np.argsort(-scores, kind="stable")[:100_000]
-        ranks, size = np.arange(1, len(ranked) + 1), 5 if len(ranked) < 500 else 3
-        for kind, colour, marker, label in (
-            (True, style.BLUE, "o", "edges"),
-            (False, style.GREY, "x", "other pairs"),
-        ):
-            at = is_edge[ranked] == kind
-            ax.plot(
-                ranks[at],
-                scores[ranked][at],
-                marker,
-                color=colour,
-                markersize=size,
-                label=f"{label} ({(is_edge == kind).sum():,})",
-            )
-        if chosen.threshold is not None:
-            ax.axhline(
-                chosen.threshold,
-                color=style.VERMILION,
-                linestyle="--",
-                label=f"threshold {chosen.threshold:.3g}",
-            )
-        intensity = chosen.rule == "intensity"
-        ax.set(
-            xscale="log",
-            xlabel="pairs, best supported first",
-            ylabel="edge intensity" if intensity else "score",
-        )
-        ax.set_ylim(bottom=0)
+        _draw_criterion(network, curve, ax)
     ax.legend(framealpha=1, edgecolor="none")
     return ax
+
+
+def _draw_criterion(network: Network, curve: pd.Series, ax: Axes) -> None:
+    ax.plot(curve.index, curve, ".-", color=style.BLUE)
+    if (lam := network.selection.lam) is not None:
+        label = f"chosen: lambda = {lam:.3g}, {len(network.edges):,} edges"
+        ax.axvline(lam, color=style.VERMILION, linestyle="--", label=label)
+    ax.set(xscale="log" if curve.index.min() > 0 else "linear", xlabel="lambda", ylabel=curve.name)
+    ax.xaxis.set_inverted(True)
+
+
+def _draw_ranked_scores(network: Network, ax: Axes) -> None:
+    others = ~np.eye(len(network.names), dtype=bool)
+    scores, is_edge = network.scores.to_numpy()[others], network.adjacency.to_numpy()[others]
+    ranked = np.argsort(-scores, kind="stable")[:100_000]
+    ranks, size = np.arange(1, len(ranked) + 1), 5 if len(ranked) < 500 else 3
+    for kind, colour, marker, name in (
+        (True, style.BLUE, "o", "edges"),
+        (False, style.GREY, "x", "other pairs"),
+    ):
+        at, label = is_edge[ranked] == kind, f"{name} ({(is_edge == kind).sum():,})"
+        ax.plot(ranks[at], scores[ranked][at], marker, color=colour, markersize=size, label=label)
+    if (threshold := network.selection.threshold) is not None:
+        ax.axhline(threshold, color=style.VERMILION, linestyle="--", label=f"threshold {threshold:.3g}")
+    ax.set(xscale="log", xlabel="pairs, best supported first", ylabel=network.selection.score_name)
+    ax.set_ylim(bottom=0)
 
 
 def convergence(

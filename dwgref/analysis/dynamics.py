@@ -1,4 +1,4 @@
-"""Using a fitted model: forecasts, impulse responses, variance shares and a check of the residuals."""
+"""What needs the data besides the process: dated forecasts with their terms, and a check of the residuals."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,12 +8,15 @@ import pandas as pd
 from scipy import special
 
 from dwgref.analysis.model import Model
-from dwgref.runtime.arguments import number_in, position_of, whole_number
+from dwgref.graphs.labels import columns_by_label
+from dwgref.runtime.arguments import number_in, whole_number
 from dwgref.runtime.arrays import Floats
-from dwgref.runtime.memory import require_bytes
 from dwgref.runtime.wording import listing
 from dwgref.series.terms import Timeline, term_columns
 from dwgref.tables.time_columns import is_temporal
+
+_EXTRA_LAGS = 8
+_DEPENDENT = 1e-6  # residuals with less of the largest spread along an axis have none there
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,103 +47,61 @@ class Whiteness:
         return self.statistic <= self.critical_value
 
 
-def forecast(model: Model, names: pd.Index, steps: int, exog: Any) -> pd.DataFrame:
-    from statsmodels.tsa.vector_ar import var_model
-
-    horizon = whole_number("steps", steps) + model.lead
-    if not len(model.state):
-        raise ValueError(
-            f"The last trial has no {model.filters.order} complete rows in a row to forecast from."
-        )
-    times = model.cadence.after(model.times[: model.origin + 1], horizon)
-    clock = model.origin_clock + np.arange(1, horizon + 1)
+def forecast(model: Model, steps: int, exog: Any) -> pd.DataFrame:
+    ending, order = model.ending, model.filters.order
+    horizon = whole_number("steps", steps) + ending.lead
+    if not len(ending.state):
+        raise ValueError(f"The last trial has no {order} complete rows in a row to forecast from.")
+    times = model.cadence.after(ending.times[: ending.origin + 1], horizon)
+    clock = ending.origin_clock + np.arange(1, horizon + 1)
     timeline = Timeline.of([times], clock, np.full(horizon, model.n_trials - 1), model.cadence)
     terms = term_columns(model.terms, timeline, slice(None))
-    free = np.hstack([terms, (_future_exog(model, exog, times) - model.exog_centre) / model.exog_scale])
-    u = var_model.forecast(model.state, model.filters.dense(), model.drive, horizon, free)
-    return pd.DataFrame(model.centre + terms @ model.levels + model.scale * u, times, names).iloc[
-        model.lead :
-    ]
+    regressors = (_future_exog(model, exog, times) - model.exog_centre) / model.exog_scale
+    inputs = np.hstack([terms, regressors]) @ model.drive
+    deviations = model.process.forecast(model.scale * ending.state, horizon, model.scale * inputs)
+    return (model.centre + terms @ model.levels + deviations.set_axis(times)).iloc[ending.lead :]
 
 
 def _future_exog(model: Model, exog: Any, times: pd.Index) -> Floats:
-    shape = len(times), len(model.exog_names)
     if not model.exog_names:
         if exog is not None:
             raise ValueError("The network was fitted without exog, so a forecast takes none.")
-        return np.zeros(shape)
-    if isinstance(exog, pd.DataFrame) and any(isinstance(name, str) for name in exog.columns):
-        exog = exog.iloc[:, [position_of(name, exog.columns, "column of exog") for name in model.exog_names]]
+        return np.zeros((len(times), 0))
     if isinstance(exog, pd.DataFrame | pd.Series) and is_temporal(exog.index) and is_temporal(times):
         if len(absent := times[~times.isin(exog.index)]):
             raise ValueError(f"exog has no row for {listing(absent, 3)}.")
         exog = exog.loc[times]
-    values = np.asarray([] if exog is None else exog, dtype=float)
-    values = values[:, None] if values.ndim == 1 else values
-    if values.shape != shape or not np.isfinite(values).all():
-        since = f", starting with the {model.lead} incomplete rows that end the data" if model.lead else ""
-        raise ValueError(
-            f"exog must give {len(times)} future rows of {listing(model.exog_names)}{since}, none missing."
-        )
+    names = pd.Index(model.exog_names, tupleize_cols=False)
+    values = np.zeros((0, 0)) if exog is None else columns_by_label(exog, names, "exog")
+    if len(values) != len(times) or not np.isfinite(values).all():
+        lead = model.ending.lead
+        since = f", starting with the {lead} incomplete rows that end the data" if lead else ""
+        raise ValueError(f"exog must give {len(times)} future rows of {listing(names)}{since}, none missing.")
     return values
 
 
-def forecast_interval(model: Model, names: pd.Index, steps: int, level: float, exog: Any) -> ForecastInterval:
-    from statsmodels.tsa.vector_ar import var_model
-
+def forecast_interval(model: Model, steps: int, level: float, exog: Any) -> ForecastInterval:
     quantile = special.ndtri((1 + number_in("level", level, 0, 1, closed=False)) / 2)
-    mean, horizon = forecast(model, names, steps, exog), steps + model.lead
-    covariances = var_model.forecast_cov(
-        _responses(model, horizon - 1, orthogonal=False), model.noise_cov(), horizon
-    )
-    spread = quantile * model.scale * np.sqrt(np.diagonal(covariances, axis1=1, axis2=2))[model.lead :]
+    mean, lead = forecast(model, steps, exog), model.ending.lead
+    spread = quantile * model.process.forecast_sd(steps + lead).to_numpy()[lead:]
     return ForecastInterval(mean, mean - spread, mean + spread, level)
-
-
-def _responses(model: Model, steps: int, orthogonal: bool) -> Floats:
-    """[step, target, source], for the standardised series."""
-    from statsmodels.tsa.vector_ar import var_model
-
-    n = model.filters.n_series
-    require_bytes(24 * (steps + 1) * n * n, f"{steps} steps of {n:,} series", "Ask for fewer steps.")
-    responses = var_model.ma_rep(model.filters.dense(), steps)
-    if not orthogonal:
-        return responses
-    covariance = (
-        model.noise_cov()
-    )  # singular if series are constant or collinear, hence the trace of extra noise
-    return responses @ np.linalg.cholesky(covariance + np.diag(1e-12 * covariance.diagonal() + 1e-300))
-
-
-def impulse_response(model: Model, names: pd.Index, steps: int, orthogonal: bool) -> pd.DataFrame:
-    responses = _responses(model, whole_number("steps", steps, least=0), orthogonal) * model.scale[:, None]
-    responses = responses if orthogonal else responses / model.scale
-    pairs = pd.MultiIndex.from_product([names, names], names=["source", "target"])
-    return pd.DataFrame(
-        responses.transpose(0, 2, 1).reshape(steps + 1, -1), pd.RangeIndex(steps + 1, name="step"), pairs
-    )
-
-
-def variance_decomposition(model: Model, names: pd.Index, steps: int) -> pd.DataFrame:
-    parts = (_responses(model, whole_number("steps", steps) - 1, orthogonal=True) ** 2).sum(axis=0)
-    return pd.DataFrame(parts.T / parts.sum(axis=1), names.rename("source"), names.rename("target"))
 
 
 def whiteness(model: Model, lags: int | None, level: float) -> Whiteness:
     """Hosking's statistic, less a degree of freedom for each coefficient that the sparse model fitted."""
-    order, (rows, n) = model.filters.order, model.residuals.shape
-    lags = order + 8 if lags is None else whole_number("lags", lags, least=order + 1)
-    left, spread, _ = np.linalg.svd(model.residuals, full_matrices=False)
-    white = left[:, spread > 1e-6 * spread[0]]
-    rank, statistic = white.shape[1], 0.0
+    order, noise = model.filters.order, model.noise
+    n_rows, n = noise.residuals.shape
+    lags = order + _EXTRA_LAGS if lags is None else whole_number("lags", lags, least=order + 1)
+    level = number_in("level", level, 0, 1, closed=False)
+    axes, spread, _ = np.linalg.svd(noise.residuals, full_matrices=False)
+    whitened = axes[:, spread > _DEPENDENT * spread[0]]
+    statistic = 0.0
     for lag in range(1, lags + 1):
-        same_run = model.residual_runs[lag:] == model.residual_runs[:-lag]
+        same_run = noise.runs[lag:] == noise.runs[:-lag]
         if same_run.sum() < 2 * n:
-            raise ValueError(f"{rows} residuals of {n} series are too few to check {lags} lags.")
-        statistic += (
-            rows**2 / same_run.sum() * np.sum((white[lag:][same_run].T @ white[:-lag][same_run]) ** 2)
-        )
-    df = max(1, rank**2 * lags - min(model.filters.values.size, rank**2 * order))
-    return Whiteness(
-        float(statistic), df, float(special.chdtri(df, number_in("level", level, 0, 1, closed=False))), lags
-    )
+            raise ValueError(f"{n_rows} residuals of {n} series are too few to check {lags} lags.")
+        autocorrelation = whitened[lag:][same_run].T @ whitened[:-lag][same_run]
+        statistic += n_rows**2 / same_run.sum() * np.sum(autocorrelation**2)
+    per_lag = whitened.shape[1] ** 2
+    df = max(1, per_lag * lags - min(model.filters.values.size, per_lag * order))
+    return Whiteness(float(statistic), df, float(special.chdtri(df, level)), lags)

@@ -5,23 +5,28 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dwgref.analysis.model import build_model
+from dwgref.analysis.model import Result, build_model
 from dwgref.analysis.network import Network
+from dwgref.design.least_squares import least_squares
+from dwgref.penalties import DWGLASSO
 from dwgref.runtime.arguments import number_in, whole_number
 from dwgref.runtime.memory import require_memory
+from dwgref.selection.graph import choose_graph
 from dwgref.selection.priors import Edges, edge_mask, prior_weights, share_among_twins
-from dwgref.selection.refit import refit_filters
-from dwgref.selection.rules import Rule, apply_rule
-from dwgref.selection.search import Setting
+from dwgref.selection.proposer import Proposer
+from dwgref.selection.rule import Rule
+from dwgref.selection.rules import as_rule
 from dwgref.series.collinear import find_collinearity, notes_on_series
 from dwgref.series.detection import Terms, choose_terms
-from dwgref.series.panel import DataOptions, as_panel
+from dwgref.series.door import DataOptions, as_panel
+from dwgref.series.panel import Panel
+from dwgref.series.standardised import Standardised
 
 
 def fit(
     data: Any,
     order: int | None = None,
-    select: str | None = None,
+    select: str | Rule | None = None,
     *,
     fdr: float | None = None,
     lam: float | None = None,
@@ -50,7 +55,8 @@ def fit(
         The number of lags. By default it is chosen, up to `max_order` or a limit that suits the data.
     select
         How the graph is chosen: ``"stepwise"`` (the default), ``"bic"`` (the poster's procedure),
-        ``"aic"``, ``"ebic"``, ``"cv"``, ``"intensity"`` (the thesis's) or ``"fixed"``.
+        ``"aic"``, ``"ebic"``, ``"cv"``, ``"intensity"`` (the thesis's) or ``"fixed"``. Or a
+        :class:`~dwgref.selection.rule.Rule` of your own.
     fdr
         The share of false edges that the default rule aims at, 0.05 unless given. More finds more edges.
     lam
@@ -68,10 +74,11 @@ def fit(
     exog
         Regressors that enter every equation unpenalised and unlagged: a table, or names of columns.
     require, forbid
-        Edges known to be present or absent, as (source, target) pairs.
+        Edges known to be present or absent, as (source, target) pairs or as a labelled graph.
     tol
         The relative duality gap that a solution must reach to be a candidate. It is this tight so that
-        no edge at the margin depends on the order of the columns.
+        no edge at the margin depends on the order of the columns. Where rounding error puts it out of
+        reach, the summary gives the true gap and the cause.
     n_jobs
         Threads, all cores by default. The result does not depend on it.
     columns, exclude
@@ -80,11 +87,12 @@ def fit(
         The column or columns that give the time. By default they are found; False takes the rows
         as evenly spaced, in the order given.
     trial
-        A column that says which trial each row belongs to.
+        The column or columns that say which trial each row belongs to.
     dayfirst
         Whether a date such as 01/02/2024 starts with the day, where the data do not tell.
     transform
-        ``"log"``, ``"diff"`` or ``"logdiff"``; a list of them; or a mapping from series to either.
+        ``"log"``, ``"diff"`` or ``"logdiff"``; a list of them; or a mapping from series to either. Unless
+        it is a mapping, it covers `exog` too, but for indicators and regressors that have no log.
     fill
         Carry the last value forward across gaps of at most this many steps.
     keep_glitches
@@ -99,37 +107,40 @@ def fit(
     >>> network.edges[["source", "target"]].to_numpy().tolist()
     [['a', 'b']]
     """
-    rule = Rule.named(select, fdr, threshold, lam, lams)
+    rule = as_rule(select, fdr=fdr, threshold=threshold, lam=lam, lams=lams)
     if order is not None and max_order is not None:
         raise ValueError("Give order or max_order, not both.")
-    stated = order if max_order is None else max_order
-    lags = 1 if stated is None else whole_number("order" if max_order is None else "max_order", stated)
-    if number_in("l2_ratio", l2_ratio, 0, 1) == 1:
+    order = None if order is None else whole_number("order", order)
+    max_order = None if max_order is None else whole_number("max_order", max_order)
+    l2_ratio, tol = number_in("l2_ratio", l2_ratio, 0, 1), number_in("tol", tol, 0, 1, closed=False)
+    if l2_ratio == 1:
         raise ValueError("l2_ratio must be below 1: pure ridge gives no graph. See dwgref.baselines.ridge.")
-    tol = number_in("tol", tol, 0, 1, closed=False)
 
     panel = as_panel(data, exog, **options)
     require_memory(len(panel.values), panel.n_series, order or 1)
     required, forbidden = edge_mask(require, panel.names, "require"), edge_mask(forbid, panel.names, "forbid")
+    series = _standardised(panel, terms, order or max_order or 1, int(required.sum(axis=1).max()))
+    ties = find_collinearity(series)
+    penalty = DWGLASSO(
+        weights=prior_weights(required, forbidden, series.active, ties, panel.names), l2_ratio=l2_ratio
+    )
+
+    graph = choose_graph(rule, Proposer(series, penalty, tol, n_jobs), order, max_order)
+    scores = graph.scores
+    scores[penalty.forbidden] = 0
+    np.fill_diagonal(scores, 0)
+    filters = share_among_twins(least_squares(graph.design, graph.support), scores, forbidden, ties)
+    model = build_model(series, graph.design, filters, graph.support.sum(axis=1))
+    groups = [list(panel.names[group]) for group in ties.groups]
+    notes = [*panel.notes_at(filters.order), *notes_on_series(series, groups)]
+    return Network._assemble(Result(model, scores, graph.selection, groups, notes))
+
+
+def _standardised(panel: Panel, terms: Terms, lags: int, most_required: int) -> Standardised:
+    """The series net of their terms, or an error if too few rows are left for `lags`."""
     advice = "A lower order needs fewer." if lags > 1 else ""
     panel.require_rows(lags, 2 * lags * min(2, panel.n_series) + 1, advice)
-    regression = choose_terms(panel, terms)
-    most_required = int(required.sum(axis=1).max())
-    panel.require_rows(
-        lags,
-        regression.rows_needed(lags) + lags * most_required,
-        "Terms, exog and required edges each take rows.",
-    )
-    ties = find_collinearity(regression)
-    weights = prior_weights(required, forbidden, regression.active, ties, panel.names)
-
-    search, choice = apply_rule(rule, Setting(regression, weights, l2_ratio, tol, n_jobs), order, max_order)
-    assert choice.scores is not None
-    scores = choice.scores
-    scores[np.isinf(weights)] = 0
-    np.fill_diagonal(scores, 0)
-    filters = share_among_twins(refit_filters(search.moments, choice.support), scores, forbidden, ties)
-    model = build_model(search, filters, choice.support.sum(axis=1))
-    groups = [list(panel.names[group]) for group in ties.groups]
-    notes = [*panel.notes_at(search.order), *notes_on_series(regression, groups)]
-    return Network._assemble(panel.names, scores, choice.selection, groups, notes, model)
+    series = choose_terms(panel, terms)
+    needed = series.rows_needed(lags) + lags * most_required
+    panel.require_rows(lags, needed, "Terms, exog and required edges each take rows.")
+    return series

@@ -1,40 +1,78 @@
 """The refitted autoregression, with what is needed to run it forward."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from dwgref.problem.layouts import Filters
+from dwgref.design.design import Design
+from dwgref.design.layouts import Filters
+from dwgref.process.var import VARProcess
 from dwgref.runtime.arrays import Floats, Ints
-from dwgref.selection.search import Search
+from dwgref.selection.choice import Selection
 from dwgref.series.cadence import Cadence
+from dwgref.series.standardised import Standardised
 from dwgref.series.terms import Term
-from dwgref.series.windows import lagged, row_blocks
 
 _RESIDUALS_KEPT = 50_000
 _VALUES_KEPT = 200
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
-    """``x = centre + terms @ levels + scale * u``, with ``u(t) = sum_l A_l u(t - l) + D(t) @ drive + e(t)``.
-
-    D holds the terms and then the standardised exogenous regressors. `filters`, `noise_sd`,
-    `residuals` and `state` are in the units of u.
+class Noise:
+    """The one-step errors of the standardised series.
 
     Attributes
     ----------
-    residuals, residual_runs
-        The latest residuals, and which unbroken run each belongs to.
-    times, recent
-        The last trial's time index, and its last values.
-    state, origin, origin_clock, lead
-        The last complete window, the position in `times` and the step number at which it ends, and
-        how many steps the data go on after it. `state` is empty if the last trial has no such window.
+    sd
+        Each one's standard deviation, corrected for its equation's coefficients.
+    residuals, runs
+        The latest ones, and which unbroken run each belongs to.
     """
 
+    sd: Floats
+    residuals: Floats
+    runs: Ints
+
+    def covariance(self) -> Floats:
+        norms = np.linalg.norm(self.residuals, axis=0)
+        scaled = self.residuals * (self.sd / np.where(norms > 0, norms, 1))
+        return scaled.T @ scaled
+
+
+@dataclass(frozen=True, eq=False)
+class Ending:
+    """Where the last trial leaves off.
+
+    Attributes
+    ----------
+    times, recent
+        Its time index, and its last values.
+    state
+        Its last complete window, standardised; empty if it has none.
+    origin, origin_clock, lead
+        The position in `times` and the step number at which that window ends, and how many steps the
+        data go on after it.
+    """
+
+    times: pd.Index
+    recent: Floats
+    state: Floats
+    origin: int
+    origin_clock: int
+    lead: int
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """``x = centre + terms @ levels + scale * u``, with ``u(t) = sum_l A_l u(t - l) + D(t) @ drive + e(t)``.
+
+    `filters` holds the A. D holds the terms and then the standardised exogenous regressors.
+    """
+
+    names: pd.Index
     filters: Filters
     centre: Floats
     scale: Floats
@@ -44,67 +82,78 @@ class Model:
     exog_names: list[Hashable]
     exog_centre: Floats
     exog_scale: Floats
-    noise_sd: Floats
-    residuals: Floats
-    residual_runs: Ints
+    noise: Noise
     n_rows: int
     n_trials: int
     cadence: Cadence
-    times: pd.Index
-    recent: Floats
-    state: Floats
-    origin: int
-    origin_clock: int
-    lead: int
+    ending: Ending
 
-    def in_data_units(self) -> Filters:
-        ratio = self.scale[self.filters.targets] / self.scale[self.filters.sources]
-        return replace(self.filters, values=self.filters.values * ratio[:, None])
-
-    def noise_cov(self) -> Floats:
-        """The covariance of e, with each variance corrected for its equation's coefficients."""
-        norms = np.linalg.norm(self.residuals, axis=0)
-        scaled = self.residuals * (self.noise_sd / np.where(norms > 0, norms, 1))
-        return scaled.T @ scaled
+    @cached_property
+    def process(self) -> VARProcess:
+        return VARProcess._fitted(self.filters.stacked(), self.noise.covariance, self.names, self.scale)
 
 
-def build_model(search: Search, filters: Filters, sources_used: Ints) -> Model:
+@dataclass(frozen=True, eq=False)
+class Result:
+    """All that a network is made from, and all that is saved. `scores` is indexed [target, source]."""
+
+    model: Model
+    scores: Floats
+    selection: Selection
+    not_identifiable: list[list[Hashable]]
+    notes: list[str]
+
+
+def build_model(series: Standardised, design: Design, filters: Filters, sources_used: Ints) -> Model:
     """Complete the refit `filters` with its free regressors, its residuals and the end of the data."""
-    regression, projection, p = search.setting.regression, search.projection, search.order
-    panel, n = regression.panel, filters.n_series
-    stacked, past = filters.stacked(), projection.past.reshape(-1, n, p).transpose(2, 1, 0).reshape(n * p, -1)
-    drive = projection.inverse @ (projection.future - (stacked @ past).T)
-
-    kept = search.rows[-_RESIDUALS_KEPT:]
-    residuals, squares = np.empty((len(kept), n)), np.zeros(n)
-    for block in row_blocks(search.rows, n * p, least=64):
-        window, at = regression.read(slice(block[0] - p, block[-1] + 1)), block - block[0] + p
-        errors = window[at] - (stacked @ lagged(window, at, p).T).T - regression.free_columns(block) @ drive
-        squares += (errors**2).sum(axis=0)
-        residuals[np.searchsorted(kept, block[block >= kept[0]])] = errors[block >= kept[0]]
-
-    first = len(panel.values) - len(panel.times[-1])
-    complete = first + np.flatnonzero(panel.history[first:] >= p - 1)
-    origin = int(complete[-1]) if len(complete) else first
+    panel = series.panel
     return Model(
+        names=panel.names,
         filters=filters,
-        centre=regression.centre,
-        scale=regression.scale,
-        terms=regression.terms,
-        levels=regression.levels,
-        drive=drive,
+        centre=series.centre,
+        scale=series.scale,
+        terms=series.terms,
+        levels=series.levels,
+        drive=design.free_coefficients(filters),
         exog_names=panel.exog_names,
-        exog_centre=regression.exog_centre,
-        exog_scale=regression.exog_scale,
-        noise_sd=np.sqrt(squares / np.maximum(search.rules.spare_rows - p * sources_used, 1)),
-        residuals=residuals,
-        residual_runs=np.r_[0, np.cumsum(np.diff(kept) > 1)],
-        n_rows=len(search.rows),
+        exog_centre=series.exog_centre,
+        exog_scale=series.exog_scale,
+        noise=_noise(design, filters, sources_used),
+        n_rows=len(design.rows),
         n_trials=len(panel.times),
         cadence=panel.cadence,
+        ending=_ending(series, filters.order),
+    )
+
+
+def _noise(design: Design, filters: Filters, sources_used: Ints) -> Noise:
+    kept_rows = design.rows[-_RESIDUALS_KEPT:]
+    kept = np.empty((len(kept_rows), filters.n_series))
+    squares = np.zeros(filters.n_series)
+    end = len(kept_rows) - len(design.rows)  # where the rows so far end in `kept`; negative before it starts
+    for residuals in design.residuals(filters):
+        squares += (residuals**2).sum(axis=0)
+        end += len(residuals)
+        count = min(len(residuals), max(end, 0))
+        kept[end - count : end] = residuals[len(residuals) - count :]
+    degrees_of_freedom = np.maximum(design.spare_rows - filters.order * sources_used, 1)
+    runs = np.r_[0, np.cumsum(np.diff(kept_rows) > 1)]
+    return Noise(np.sqrt(squares / degrees_of_freedom), kept, runs)
+
+
+def _ending(series: Standardised, order: int) -> Ending:
+    panel = series.panel
+    first = len(panel.values) - len(panel.times[-1])
+    window_ends = first + np.flatnonzero(panel.history[first:] >= order - 1)
+    if len(window_ends):
+        origin = int(window_ends[-1])
+        state = series.read(slice(origin + 1 - order, origin + 1))
+    else:
+        origin, state = first, np.zeros((0, panel.n_series))
+    return Ending(
         times=panel.times[-1],
         recent=panel.values[first:][-_VALUES_KEPT:].copy(),
-        state=regression.read(slice(origin + 1 - p, origin + 1)) if len(complete) else np.zeros((0, n)),
+        state=state,
         origin=origin - first,
         origin_clock=int(panel.clock[origin]),
         lead=int(panel.clock[-1] - panel.clock[origin]),

@@ -3,17 +3,16 @@
 import os
 from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from dwgref.analysis import dynamics, storage
-from dwgref.analysis.model import Model
+from dwgref.analysis.model import Model, Result
 from dwgref.analysis.summary import Facts, as_html, as_text, facts
 from dwgref.graphs.graph import Graph
-from dwgref.process import stability
+from dwgref.process.var import VARProcess
 from dwgref.runtime.arrays import Floats
 from dwgref.selection.choice import Selection
 from dwgref.series.terms import describe
@@ -41,24 +40,25 @@ class Network(Graph):
     _model: Model
 
     @classmethod
-    def _assemble(
-        cls, names: pd.Index, scores: Floats, selection: Selection, not_identifiable: list[list[Hashable]],
-        notes: list[str], model: Model,
-    ) -> "Network":  # fmt: skip
-        filters = model.filters
-        edge = filters.sources != filters.targets
-        strengths = np.linalg.norm(filters.values[edge], axis=1)
+    def _assemble(cls, result: Result) -> "Network":
+        filters = result.model.filters
+        edges = filters.where(filters.sources != filters.targets)
         return cls(
-            names,
-            filters.sources[edge],
-            filters.targets[edge],
-            strengths,
-            scores,
-            selection,
-            not_identifiable,
-            notes,
-            model,
+            names=result.model.names,
+            _sources=edges.sources,
+            _targets=edges.targets,
+            _strengths=np.linalg.norm(edges.values, axis=1),
+            _scores=result.scores,
+            selection=result.selection,
+            not_identifiable=result.not_identifiable,
+            notes=result.notes,
+            _model=result.model,
         )
+
+    @property
+    def process(self) -> VARProcess:
+        """The refit as a process in the data's units: the series less their constant, terms and exog."""
+        return self._model.process
 
     @property
     def order(self) -> int:
@@ -68,7 +68,7 @@ class Network(Graph):
     @property
     def coefs(self) -> Floats:
         """The refit in the data's units. ``coefs[l, i, j]`` is the effect of j on i at lag l + 1."""
-        return self._model.in_data_units().dense()
+        return self.process.coefs.copy()
 
     @property
     def exog_coefs(self) -> pd.DataFrame:
@@ -80,9 +80,7 @@ class Network(Graph):
     @property
     def noise_cov(self) -> pd.DataFrame:
         """The covariance of the one-step errors."""
-        return pd.DataFrame(
-            self._model.noise_cov() * np.outer(self._model.scale, self._model.scale), self.names, self.names
-        )
+        return pd.DataFrame(self.process.noise_cov, self.names, self.names)
 
     @property
     def n_rows(self) -> int:
@@ -97,19 +95,18 @@ class Network(Graph):
     @property
     def recent(self) -> pd.DataFrame:
         """The last 200 rows of the data as they were fitted."""
-        return pd.DataFrame(
-            self._model.recent, self._model.times[-len(self._model.recent) :], self.names, copy=True
-        )
+        ending = self._model.ending
+        return pd.DataFrame(ending.recent, ending.times[-len(ending.recent) :], self.names, copy=True)
 
-    @cached_property
+    @property
     def spectral_radius(self) -> float:
         """The largest modulus among the refit's roots."""
-        return stability.spectral_radius(self._model.filters.stacked())
+        return self.process.spectral_radius
 
     @property
     def is_stable(self) -> bool:
         """Whether shocks to the refit die out."""
-        return stability.is_stable(self.spectral_radius)
+        return self.process.is_stable
 
     def summary(self, edges: int = 10) -> str:
         """What was fitted, how it was chosen, the certificate, and the `edges` best supported edges."""
@@ -122,33 +119,30 @@ class Network(Graph):
         return self.summary()
 
     def _facts(self) -> Facts:
-        return facts(self._model, self.selection, self.spectral_radius, self.notes)
+        return facts(self._model, self.selection, self.notes)
 
     def forecast(self, steps: int, exog: Any = None) -> pd.DataFrame:
         """Predict the `steps` rows after the last trial's end, on a continuation of its time index.
 
         The trend and cycles are carried forward. If the data end in incomplete rows, the prediction
-        starts from the last complete ones. `exog` gives the future values of exogenous regressors.
+        starts from the last complete ones. `exog` gives the future values of exogenous regressors,
+        after any `transform`.
         """
-        return dynamics.forecast(self._model, self.names, steps, exog)
+        return dynamics.forecast(self._model, steps, exog)
 
     def forecast_interval(
         self, steps: int, level: float = 0.95, exog: Any = None
     ) -> dynamics.ForecastInterval:
         """The forecast with `lower` and `upper` bounds, which leave out the error in the coefficients."""
-        return dynamics.forecast_interval(self._model, self.names, steps, level, exog)
+        return dynamics.forecast_interval(self._model, steps, level, exog)
 
     def impulse_response(self, steps: int = 10, *, orthogonal: bool = False) -> pd.DataFrame:
-        """Each target's response to a shock in each source: rows are steps, columns are (source, target).
-
-        The shock is one unit of the source alone. With `orthogonal` it is one standard deviation,
-        and passes at once to the correlated series in later columns, so the column order matters.
-        """
-        return dynamics.impulse_response(self._model, self.names, steps, orthogonal)
+        """The :meth:`~dwgref.VARProcess.impulse_response` of the `process`."""
+        return self.process.impulse_response(steps, orthogonal=orthogonal)
 
     def variance_decomposition(self, steps: int = 10) -> pd.DataFrame:
-        """The share of each target's (column's) forecast error due to each source's orthogonal shocks."""
-        return dynamics.variance_decomposition(self._model, self.names, steps)
+        """The :meth:`~dwgref.VARProcess.variance_decomposition` of the `process`."""
+        return self.process.variance_decomposition(steps)
 
     def whiteness(self, lags: int | None = None, level: float = 0.05) -> dynamics.Whiteness:
         """Check the last 50,000 residuals for autocorrelation, by default to 8 lags past the order."""
@@ -157,16 +151,14 @@ class Network(Graph):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole result to one file, which replaces `path` only once it is complete.
 
+        A file that is replaced keeps its permissions, and a symbolic link is written through.
         The file holds the residuals and the last rows of the data, so share it as you would the data.
         """
         storage.write(
-            path,
-            storage.Contents(
-                self.names, self._scores, self.selection, self.not_identifiable, self.notes, self._model
-            ),
+            path, Result(self._model, self._scores, self.selection, self.not_identifiable, self.notes)
         )
 
 
 def load(path: str | os.PathLike[str]) -> Network:
     """Open a network written by :meth:`Network.save`. No code in the file is run."""
-    return Network._assemble(*storage.read(path))
+    return Network._assemble(storage.read(path))

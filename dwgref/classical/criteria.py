@@ -5,11 +5,11 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from dwgref.classical.sample import LeastSquares, Sample, regression_on
+from dwgref.classical.sample import LeastSquares, Sample, standardise
 from dwgref.runtime.arguments import whole_number
 from dwgref.series.detection import Terms
-from dwgref.series.panel import DataOptions, as_panel
-from dwgref.series.regression import Regression
+from dwgref.series.door import DataOptions, as_panel
+from dwgref.series.standardised import Standardised
 
 _LONGEST = 12
 
@@ -22,23 +22,23 @@ def order_criteria(
     All orders are fitted to the same rows. As in statsmodels, each criterion is
     :math:`\log\det\hat\Sigma + c\,k/T` for k coefficients, with c = 2, log T or 2 log log T.
     """
-    regression = regression_on(as_panel(data, exog, **options), terms)
-    return _criteria(Sample.of(regression, whole_number("max_order", max_order)))
+    standardised = standardise(as_panel(data, exog, **options), terms)
+    return _criteria(Sample.of(standardised, whole_number("max_order", max_order)))
 
 
-def classical_order(regression: Regression, order: int | None) -> int:
+def classical_order(standardised: Standardised, order: int | None) -> int:
     """`order` if given, or else AIC's choice: too few lags invalidate a test, and too many only weaken it."""
     if order is not None:
         return whole_number("order", order)
-    panel = regression.panel
+    panel = standardised.panel
     longest = min(_LONGEST, round(float(np.cbrt(len(panel.values) / len(panel.times)))))
     roomy = [p for p in range(2, longest + 1) if len(panel.rows(p)) >= 3 * panel.n_series * (p + 1)]
-    return int(_criteria(Sample.of(regression, max(roomy))).aic.iloc[1:].idxmin()) if roomy else 1
+    return int(_criteria(Sample.of(standardised, max(roomy))).aic.iloc[1:].idxmin()) if roomy else 1
 
 
 def _criteria(sample: Sample) -> pd.DataFrame:
-    (rows, n), active = sample.future.shape, sample.regression.active
-    units, table = 2 * np.log(sample.regression.scale[active]).sum(), []
+    (rows, n), active = sample.future.shape, sample.standardised.active
+    units, table = 2 * np.log(sample.standardised.scale[active]).sum(), []
     for order in range(sample.order + 1):
         fit = LeastSquares(np.hstack([sample.past[:, : n * order], sample.free]), sample.future[:, active])
         # Collinear series leave directions with no error, which count the same at every order.

@@ -1,12 +1,14 @@
 """What a classical estimator returns: a graph laid out like a `Network`'s, and its coefficients."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
 from dwgref.classical.sample import Sample
 from dwgref.graphs.graph import Graph
+from dwgref.process.var import VARProcess
 from dwgref.runtime.arrays import Bools, Floats
 
 # statsmodels' name for each correction, and ours in words.
@@ -23,13 +25,14 @@ class Estimate(Graph):
 
     Attributes
     ----------
-    coefs
-        In the data's units: ``coefs[l, i, j]`` is the effect of j on i at lag l + 1.
+    process
+        The fitted :class:`~dwgref.VARProcess`, in the data's units. It has every coefficient that was
+        fitted, those of pairs that are no edge too.
     method, notes
         What was fitted, and what was done to the data.
     """
 
-    coefs: Floats
+    process: VARProcess
     method: str
     notes: list[str]
 
@@ -38,25 +41,38 @@ class Estimate(Graph):
         cls,
         sample: Sample,
         coefs: Floats,
+        noise_cov: Floats,
         chosen: Bools,
         scores: Floats,
         method: str,
         notes: list[str],
-        *more: Any,
+        **more: Any,
     ) -> Self:
-        """From standardised `coefs`, with `chosen` and `scores` indexed [target, source]."""
-        others = ~np.eye(len(chosen), dtype=bool)
+        """From standardised `coefs` and `noise_cov`, with `chosen` and `scores` indexed [target, source]."""
+        names, units = sample.standardised.panel.names, sample.standardised.scale
+        others = ~np.eye(len(names), dtype=bool)
         targets, sources = np.nonzero(chosen & others)
-        strengths = np.linalg.norm(coefs[:, targets, sources], axis=0)
-        names, scores = sample.regression.panel.names, np.where(others, scores, 0)
         return cls(
-            names, sources, targets, strengths, scores, sample.in_data_units(coefs), method, notes, *more
+            names=names,
+            _sources=sources,
+            _targets=targets,
+            _strengths=np.linalg.norm(coefs[:, targets, sources], axis=0),
+            _scores=np.where(others, scores, 0),
+            process=VARProcess._fitted(np.hstack(list(coefs)), partial(np.asarray, noise_cov), names, units),
+            method=method,
+            notes=notes,
+            **more,
         )
+
+    @property
+    def coefs(self) -> Floats:
+        """In the data's units: ``coefs[l, i, j]`` is the effect of j on i at lag l + 1."""
+        return self.process.coefs.copy()
 
     @property
     def order(self) -> int:
         """The number of lags fitted."""
-        return len(self.coefs)
+        return self.process.order
 
 
 def adjusted(pvalues: Floats, correction: str) -> Floats:

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dwgref.classical.criteria import classical_order
-from dwgref.classical.sample import LeastSquares, Sample, regression_on
+from dwgref.classical.sample import LeastSquares, Sample, standardise
+from dwgref.design.lags import lagged
 from dwgref.process.interaction import Interaction, Measure, interaction, roles
 from dwgref.runtime.arguments import Names
 from dwgref.runtime.arrays import Floats
 from dwgref.series.detection import Terms
-from dwgref.series.panel import DataOptions, as_panel
-from dwgref.series.windows import lagged
+from dwgref.series.door import DataOptions, as_panel
 
 Features = Callable[[Floats], ArrayLike]
 
@@ -56,8 +56,8 @@ def geweke(
     """
     panel = as_panel(data, exog, **options)
     x, y, z = roles(panel.names, source, target, given)
-    regression = regression_on(panel, terms, x + y + z)
-    sample = Sample.of(regression, classical_order(regression, order))
+    standardised = standardise(panel.among(x + y + z), terms)
+    sample = Sample.of(standardised, classical_order(standardised, order))
     extras = [_features_of(sample, series, features) for series in range(len(x + y + z))]
 
     def errors(series: list[int]) -> Floats:
@@ -69,7 +69,7 @@ def geweke(
             raise ValueError(
                 f"{len(design)} rows are too few for {design.shape[1]} regressors. Try dwgref.fit."
             )
-        residuals = fit.residuals * (np.abs(fit.residuals).max(axis=0) > 1e-9) * regression.scale[series]
+        residuals = fit.residuals * (np.abs(fit.residuals).max(axis=0) > 1e-9) * standardised.scale[series]
         return residuals.T @ residuals / len(residuals)
 
     positions = np.split(np.arange(len(extras)), [len(x), len(x + y)])
@@ -77,8 +77,8 @@ def geweke(
 
 
 def _features_of(sample: Sample, series: int, features: Features | None) -> Floats:
-    panel, count = sample.regression.panel, len(sample.rows)
-    if features is None or not sample.regression.active[series]:
+    panel, count = sample.standardised.panel, len(sample.rows)
+    if features is None or not sample.standardised.active[series]:
         return np.zeros((count, 0))
     made = np.asarray(features(lagged(panel.values[:, [series]], sample.rows, sample.order)), dtype=float)
     if made.ndim not in (1, 2) or len(made) != count or not np.isfinite(made).all():

@@ -9,16 +9,16 @@ import pandas as pd
 
 from dwgref.classical.criteria import classical_order
 from dwgref.classical.estimate import CORRECTIONS, Estimate, adjusted
-from dwgref.classical.sample import LeastSquares, Sample, regression_on
+from dwgref.classical.sample import LeastSquares, Sample, standardise
 from dwgref.classical.statistics import Statistic
-from dwgref.problem.layouts import from_standard
+from dwgref.design.layouts import from_standard
 from dwgref.process.interaction import roles
 from dwgref.runtime.arguments import Names, number_in, position_of, whole_number
 from dwgref.runtime.wording import counted, listing, printable
 from dwgref.series.collinear import find_collinearity, notes_on_series
 from dwgref.series.detection import Terms
-from dwgref.series.panel import DataOptions, as_panel
-from dwgref.series.regression import Regression
+from dwgref.series.door import DataOptions, as_panel
+from dwgref.series.standardised import Standardised
 from dwgref.series.terms import describe
 
 
@@ -104,18 +104,18 @@ def granger_test(
     statistic, panel = Statistic.named(kind, robust, df), as_panel(data, exog, **options)
     x, y, z = roles(panel.names, source, target, given)
     sources, targets, others = (list(panel.names[group]) for group in (x, y, z))
-    regression = regression_on(panel, terms, x + y + z)
+    standardised = standardise(panel.among(x + y + z), terms)
     x, y = list(range(len(x))), list(range(len(x), len(x) + len(y)))
-    if idle := [name for name, active in zip(sources + targets, regression.active) if not active]:
+    if idle := [name for name, active in zip(sources + targets, standardised.active) if not active]:
         raise ValueError(
             f"{listing(idle)} is constant, or explained fully by the terms, so there is nothing to test."
         )
-    order, sample, fit = _fitted(regression, order, augment)
+    order, sample, fit = _fitted(standardised, order, augment)
     directions = fit.own_directions(sample.columns(x, order))
     if not directions.size or np.linalg.matrix_rank(sample.future[:, y], tol=1e-6) < len(y):
         related = fit.dependent_on(sample.columns(y if directions.size else x, order))
-        tied = regression.panel.names[
-            np.unique(related[related < sample.past.shape[1]] % len(regression.active))
+        tied = standardised.panel.names[
+            np.unique(related[related < sample.past.shape[1]] % len(standardised.active))
         ]
         raise ValueError(
             f"The test is not identifiable: the pasts of {listing(tied)} determine each other exactly. "
@@ -124,7 +124,9 @@ def granger_test(
     values, pvalues, degrees = statistic.evaluate(fit, directions, np.array([y]))
     condition = f", given the past of {listing(others)}" if others else ""
     null = f"the past of {listing(sources)} does not help to predict {listing(targets)}{condition}"
-    notes = _notes(sample)[1] + ["The source predicts the target exactly."] * bool(np.isinf(values[0]))
+    _, notes = _notes(sample)
+    if np.isinf(values[0]):
+        notes.append("The source predicts the target exactly.")
     method = _method(statistic, sample, order)
     return GrangerTest(
         float(values[0]), float(pvalues[0]), degrees, null, method, order, len(sample.rows), notes
@@ -153,8 +155,9 @@ class GrangerTests(Estimate):
             *self.notes,
             f"{len(found):,} of {counted(len(self.table), 'pair')} are edges.",
         ]
-        shown = [found.to_string(index=False, max_rows=40, float_format="{:.4g}".format)] * (len(found) > 0)
-        return printable("\n".join(lines + shown))
+        if len(found):
+            lines.append(found.to_string(index=False, max_rows=40, float_format="{:.4g}".format))
+        return printable("\n".join(lines))
 
 
 def granger_tests(
@@ -183,12 +186,12 @@ def granger_tests(
     """
     statistic, level = Statistic.named(kind, robust, df), number_in("level", level, 0, 1, closed=False)
     correction = list(CORRECTIONS)[position_of(correction, CORRECTIONS, "correction")]
-    regression = regression_on(as_panel(data, exog, **options), terms)
-    order, sample, fit = _fitted(regression, order, augment)
-    names, n = regression.panel.names, len(regression.active)
+    standardised = standardise(as_panel(data, exog, **options), terms)
+    order, sample, fit = _fitted(standardised, order, augment)
+    names, n = standardised.panel.names, len(standardised.active)
     values, pvalues, degrees = np.full((n, n), np.nan), np.full((n, n), np.nan), np.zeros((n, 2), int)
     for source in range(n):
-        targets = np.flatnonzero(regression.active & (np.arange(n) != source))
+        targets = np.flatnonzero(standardised.active & (np.arange(n) != source))
         if (directions := fit.own_directions(sample.columns([source], order))).size and len(targets):
             values[targets, source], pvalues[targets, source], degrees[source] = statistic.evaluate(
                 fit, directions, targets[:, None]
@@ -204,22 +207,25 @@ def granger_tests(
     method = f"{_method(statistic, sample, order)}; level {level:g}, {CORRECTIONS[correction][1]}"
     coefs = from_standard(fit.coefficients[: n * sample.order])
     scores = np.where(np.isnan(values), 0, values)
-    return GrangerTests.of(sample, coefs, corrected < level, scores, method, notes, table, groups)
+    noise = fit.residuals.T @ fit.residuals / fit.spare_rows
+    return GrangerTests.of(
+        sample, coefs, noise, corrected < level, scores, method, notes, table=table, not_identifiable=groups
+    )
 
 
-def _fitted(regression: Regression, order: int | None, augment: int) -> tuple[int, Sample, LeastSquares]:
-    order = classical_order(regression, order)
-    sample = Sample.of(regression, order + whole_number("augment", augment, least=0))
+def _fitted(standardised: Standardised, order: int | None, augment: int) -> tuple[int, Sample, LeastSquares]:
+    order = classical_order(standardised, order)
+    sample = Sample.of(standardised, order + whole_number("augment", augment, least=0))
     return order, sample, LeastSquares(np.hstack([sample.past, sample.free]), sample.future)
 
 
 def _method(statistic: Statistic, sample: Sample, order: int) -> str:
     extra = f" and {sample.order - order} untested" if sample.order > order else ""
-    terms = ", ".join(["constant", *describe(sample.regression.terms)])
+    terms = ", ".join(["constant", *describe(sample.standardised.terms)])
     return f"{statistic}, with {counted(order, 'lag')}{extra} ({terms})"
 
 
 def _notes(sample: Sample) -> tuple[list[list[Hashable]], list[str]]:
-    panel = sample.regression.panel
-    groups = [list(panel.names[group]) for group in find_collinearity(sample.regression).groups]
-    return groups, panel.notes_at(sample.order) + notes_on_series(sample.regression, groups)
+    panel = sample.standardised.panel
+    groups = [list(panel.names[group]) for group in find_collinearity(sample.standardised).groups]
+    return groups, panel.notes_at(sample.order) + notes_on_series(sample.standardised, groups)

@@ -1,36 +1,33 @@
 """The data as the classical methods see them: one dense regression on all lags."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from dwgref.runtime.arguments import whole_number
+from dwgref.design.lags import lagged
+from dwgref.runtime.arguments import as_list, whole_number
 from dwgref.runtime.arrays import Floats, Ints
 from dwgref.runtime.memory import require_bytes
 from dwgref.series.detection import Terms, choose_terms
 from dwgref.series.panel import Panel
-from dwgref.series.regression import Regression
-from dwgref.series.windows import lagged
+from dwgref.series.standardised import Standardised
 
 _DEPENDENT = 3e-6  # a standardised direction with less spread than this is rounding error
 _INVOLVED = 1e-4  # a column with less weight than this in a dependence has no part in it
 
 
-def regression_on(panel: Panel, terms: Terms, series: list[int] | None = None) -> Regression:
-    """The regression among `series`, so that the others' gaps cost no rows. Each trial has its own level."""
-    if series is not None:
-        panel = replace(panel, values=panel.values[:, series], names=panel.names[series])
+def standardise(panel: Panel, terms: Terms) -> Standardised:
+    """The series net of `terms`, and of a level for each trial."""
     panel.require_rows(1, 2)
-    stated = [terms] if isinstance(terms, str | float | int) else list(terms or [])
-    return choose_terms(panel, ["levels", *stated])
+    return choose_terms(panel, ["levels", *as_list(terms)])
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
     """The standardised Y and Z (3.6) over the complete lag windows, and the free regressors beside them."""
 
-    regression: Regression
+    standardised: Standardised
     order: int
     rows: Ints
     future: Floats
@@ -38,33 +35,34 @@ class Sample:
     free: Floats
 
     @classmethod
-    def of(cls, regression: Regression, order: int, *, overdetermined: bool = True) -> "Sample":
-        panel, order = regression.panel, whole_number("order", order)
-        n_free = len(regression.levels) + len(regression.exog_scale)
+    def of(cls, standardised: Standardised, order: int, *, overdetermined: bool = True) -> "Sample":
+        panel, order = standardised.panel, whole_number("order", order)
+        n_free = standardised.n_free
         if overdetermined:
             advice = "Least squares needs more rows than coefficients. dwgref.fit does not: try that."
-            panel.require_rows(order, int(regression.active.sum()) * order + n_free + 1, advice)
+            panel.require_rows(order, int(standardised.active.sum()) * order + n_free + 1, advice)
         else:
-            panel.require_rows(order, regression.rows_needed(order))
+            panel.require_rows(order, standardised.rows_needed(order))
         rows = panel.rows(order)
         width = panel.n_series * order + n_free
         advice = "dwgref.fit never forms that matrix."
         require_bytes(
             32 * width * max(len(rows), width), f"{len(rows):,} rows of {width:,} regressors", advice
         )
-        values = regression.read(slice(None))
+        values = standardised.read(slice(None))
         return cls(
-            regression, order, rows, values[rows], lagged(values, rows, order), regression.free_columns(rows)
+            standardised,
+            order,
+            rows,
+            values[rows],
+            lagged(values, rows, order),
+            standardised.free_columns(rows),
         )
 
     def columns(self, series: list[int], order: int | None = None) -> Ints:
         """Where the first `order` lags of `series` stand in `past`."""
         lags = np.arange(self.order if order is None else order)
         return (lags[:, None] * self.future.shape[1] + np.array(series, dtype=int)).ravel()
-
-    def in_data_units(self, coefs: Floats) -> Floats:
-        scale = self.regression.scale
-        return coefs * scale[:, None] / scale
 
 
 class LeastSquares:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from dwgref.classical.sample import LeastSquares
-from dwgref.runtime.arguments import position_of
+from dwgref.runtime.arguments import is_flag, position_of
 from dwgref.runtime.arrays import Floats, Ints
 
 KINDS = {"f": "F", "wald": "Wald", "lr": "Likelihood ratio"}
@@ -28,7 +28,7 @@ class Statistic:
         kind = list(KINDS)[position_of(str(kind).lower(), KINDS, "kind of test")]
         if robust and kind == "lr":
             raise ValueError("The likelihood ratio has no robust form; use the F or the Wald test.")
-        wanted = "HC3" if robust is True else robust
+        wanted = "HC3" if is_flag(robust) else robust
         sandwich = _SANDWICHES[position_of(wanted, _SANDWICHES, "sandwich")] if robust else None
         return cls(kind, sandwich, _CONVENTIONS[position_of(df, _CONVENTIONS, "df convention")])
 

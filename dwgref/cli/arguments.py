@@ -1,13 +1,63 @@
 """The command line's grammar. Each option has the name of the Python argument that it sets."""
 
 import argparse
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 from dwgref import __version__
 
 # Options that were not given stay absent, so that the Python defaults are the only ones.
 _QUIET: dict[str, Any] = {"argument_default": argparse.SUPPRESS, "allow_abbrev": False}
-_SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend"}
+
+
+class _Several(argparse.Action):
+    """An option that takes words up to the next one. `parse` converts them, once it has found the files."""
+
+    def __init__(self, convert: Callable[[str], Any] = str, nargs: str = "+", **options: Any) -> None:
+        super().__init__(nargs=nargs, **options)
+        self.convert = convert
+
+    def __call__(
+        self, parser: Any, namespace: argparse.Namespace, words: Any, flag: str | None = None
+    ) -> None:
+        vars(namespace).setdefault("runs", []).append((self, words))
+
+
+def parse(argv: Sequence[str] | None) -> dict[str, Any]:
+    """The options that were given.
+
+    In ``--transform diff x.csv`` the option takes both words. So if no FILE stands by itself, the files
+    are those at the end of such an option's words.
+    """
+    top = parser()
+    options = vars(top.parse_args(argv))
+    runs: list[tuple[_Several, list[str]]] = options.pop("runs", [])
+    if options["command"] != "demo" and "files" not in options:
+        options["files"] = [
+            file for action, words in runs for file in _take_files(words, action.nargs == "+")
+        ]
+        if not options["files"]:
+            taken = [words[-1] for action, words in runs if len(words) > (action.nargs == "+")]
+            top.error("a FILE is required" + (f", and there is no file {taken[-1]!r}" if taken else ""))
+    for action, words in runs:
+        try:
+            options[action.dest] = [*(options.get(action.dest) or []), *map(action.convert, words)]
+        except ValueError:
+            top.error(f"{action.option_strings[0]} takes numbers, not {' '.join(words)!r}")
+    return options
+
+
+def _take_files(words: list[str], keep_one: bool) -> list[str]:
+    files: list[str] = []
+    while len(words) > keep_one and _is_file(words[-1]):
+        files.insert(0, words.pop())
+    return files
+
+
+def _is_file(word: str) -> bool:
+    return word == "-" or (os.access(word, os.F_OK) and not Path(word).is_dir())  # a pipe counts
 
 
 def parser() -> argparse.ArgumentParser:
@@ -51,10 +101,10 @@ def _output(command: argparse.ArgumentParser, default: str = "") -> None:
 def _model(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("model").add_argument
     add("--order", type=int, metavar="P", help="the number of lags (default: chosen)")
-    add("--terms", type=_term, metavar="TERM", **_SEVERAL,
+    add("--terms", convert=_term, metavar="TERM", action=_Several,
         help="auto, none, trend, quadratic, daily, weekly, yearly, levels, or a period in steps")  # fmt: skip
-    add("--exog", metavar="NAME", **_SEVERAL, help="columns that enter every equation as regressors")
-    add("--transform", metavar="NAME", **_SEVERAL, help="log, diff or logdiff, applied to every series")
+    add("--exog", metavar="NAME", action=_Several, help="columns that enter every equation as regressors")
+    add("--transform", metavar="NAME", action=_Several, help="log, diff or logdiff, applied to every column")
     add("--fill", type=int, metavar="STEPS", help="carry values forward across gaps up to this long")
     add("--keep-glitches", action="store_true", help="fit lone far-out values and codes such as -9999 too")
 
@@ -65,7 +115,7 @@ def _selection(command: argparse.ArgumentParser) -> None:
     add("--fdr", type=float, help="the share of false edges that the default rule aims at (default: 0.05)")
     add("--lam", type=float, help="a fixed lambda")
     add("--threshold", type=float, help="the edge intensity that an edge needs (default: by BIC)")
-    add("--lams", type=float, metavar="LAM", **_SEVERAL, help="the lambdas to try")
+    add("--lams", convert=float, metavar="LAM", action=_Several, help="the lambdas to try")
     add("--l2-ratio", type=float, metavar="SHARE", help="the elastic net's ridge share (default: 0)")
     add("--max-order", type=int, metavar="P", help="the largest order to try")
     for name, known in ("require", "present"), ("forbid", "absent"):
@@ -82,12 +132,13 @@ def _selection(command: argparse.ArgumentParser) -> None:
 
 def _tests(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("tests").add_argument
-    add("--source", metavar="NAME", **_SEVERAL, help="the series whose past is tested")
-    add("--target", metavar="NAME", **_SEVERAL, help="the series to predict")
+    add("--source", metavar="NAME", action=_Several, help="the series whose past is tested")
+    add("--target", metavar="NAME", action=_Several, help="the series to predict")
     add(
         "--given",
         metavar="NAME",
         nargs="*",
+        action=_Several,
         help="what to condition on (default: the rest; no names: nothing)",
     )
     add("--kind", help="f (default), wald or lr")
@@ -99,23 +150,24 @@ def _tests(command: argparse.ArgumentParser) -> None:
 
 
 def _data(command: argparse.ArgumentParser) -> None:
-    command.add_argument(
+    files = command.add_argument(
         "files",
         nargs="+",
         metavar="FILE",
         help="CSV, TSV, Excel, Parquet or NumPy, or - for standard input; several are trials",
     )
+    files.required = False  # `parse` may yet find them
     add = command.add_argument_group("reading the file").add_argument
-    add("--columns", metavar="NAME", **_SEVERAL, help="the series to use")
-    add("--exclude", metavar="NAME", **_SEVERAL, help="columns to leave out")
-    add("--time", metavar="NAME", nargs="+", help="the columns that give the time (default: found)")
+    add("--columns", metavar="NAME", action=_Several, help="the series to use")
+    add("--exclude", metavar="NAME", action=_Several, help="columns to leave out")
+    add("--time", metavar="NAME", action=_Several, help="the columns that give the time (default: found)")
     add(
         "--no-time",
         dest="time",
         action="store_false",
         help="take the rows as evenly spaced, in the order given",
     )
-    add("--trial", metavar="NAME", help="the column that names each row's trial")
+    add("--trial", metavar="NAME", action=_Several, help="the columns that name each row's trial")
     add(
         "--no-trial",
         dest="trial",
@@ -127,7 +179,9 @@ def _data(command: argparse.ArgumentParser) -> None:
         action=argparse.BooleanOptionalAction,
         help="whether 01/02/2024 is the first of February",
     )
-    add("--skip-rows", type=int, metavar="LINE", **_SEVERAL, help="lines to leave out, counted from 1")
+    add(
+        "--skip-rows", convert=int, metavar="LINE", action=_Several, help="lines to leave out, counted from 1"
+    )
     add("--header", type=int, metavar="LINE", help="the line that names the columns, or 0 for none")
     add(
         "--delimiter",
@@ -138,7 +192,7 @@ def _data(command: argparse.ArgumentParser) -> None:
     add("--decimal", metavar="CHAR", help="the decimal mark")
     add("--encoding", help="for text that is not UTF-8, UTF-16 or Latin-1")
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
-    add("--missing", metavar="VALUE", **_SEVERAL, help="more values that mean missing, such as -9999")
+    add("--missing", metavar="VALUE", action=_Several, help="more values that mean missing, such as -9999")
     add("--number-repeats", action="store_true", help="call the second column named x 'x (2)', and so on")
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import dwgref
-from dwgref.cli.arguments import parser
+from dwgref.cli.arguments import parse
 
 _READING = ("columns", "exclude", "time", "trial", "dayfirst", "skip_rows", "header", "delimiter", "decimal",
             "encoding", "sheet", "missing", "number_repeats")  # fmt: skip
@@ -17,13 +17,12 @@ _READING = ("columns", "exclude", "time", "trial", "dayfirst", "skip_rows", "hea
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status. An error is one message on standard error."""
-    options = vars(parser().parse_args(argv))
+    options = parse(argv)
     from dwgref.runtime.errors import SolverError
     from dwgref.runtime.wording import ON_COMMAND_LINE, printable
 
-    if isinstance(
-        sys.stdout, io.TextIOWrapper
-    ):  # tables are UTF-8 anywhere, and no name can break a terminal
+    # Tables are UTF-8 anywhere, and no name can break a terminal.
+    if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(
             encoding=None if options["format"] == "text" else "utf-8", errors="backslashreplace"
         )

@@ -3,9 +3,7 @@
 import json
 import re
 import sys
-import tempfile
 import warnings
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +11,8 @@ import numpy as np
 import pandas as pd
 
 from dwgref.analysis.network import Network
+from dwgref.runtime.replacing import replacing
+from dwgref.runtime.signals import stops_unwind
 from dwgref.runtime.wording import printable
 
 FILES = ("edges.csv", "network.graphml", "network.png", "summary.txt", "network.npz")
@@ -66,33 +66,25 @@ def check_folder(folder: Path, overwrite: bool) -> None:
 
 def write_result(network: Network, folder: Path, overwrite: bool) -> None:
     """Write all of `FILES` or none of them. Other files in the folder are left alone."""
-    existed = folder.is_dir()
-    home = folder if existed else folder.parent  # the same file system, so that a move is one step
-    home.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".dwgref-", dir=home) as scratch:
-        staged = Path(scratch) / "result"
-        staged.mkdir()
-        _write_files(network, staged)
-        check_folder(folder, overwrite)
-        if not existed:
-            staged.rename(folder)
-            return
-        with ExitStack() as undo:
-            for name in FILES:
-                if (folder / name).exists():
-                    undo.callback((folder / name).rename(Path(scratch) / name).replace, folder / name)
-            for name in FILES:
-                undo.callback((staged / name).rename(folder / name).unlink)
-            undo.pop_all()
+    with stops_unwind():
+        if folder.is_dir():
+            with replacing([folder / name for name in FILES]) as staged:
+                _write_files(network, staged)
+                check_folder(folder, overwrite)  # again, since the fit may have been long
+        else:
+            folder.resolve().parent.mkdir(parents=True, exist_ok=True)
+            with replacing([folder]) as (staged_folder,):
+                staged_folder.mkdir()
+                _write_files(network, [staged_folder / name for name in FILES])
 
 
-def _write_files(network: Network, folder: Path) -> None:
+def _write_files(network: Network, paths: list[Path]) -> None:
     import networkx
     from matplotlib.figure import Figure
 
     from dwgref.graphs.drawing import figure_size
 
-    edges, graphml, picture, summary, saved = (folder / name for name in FILES)
+    edges, graphml, picture, summary, saved = paths
     edges.write_text(as_csv(network.edges), "utf-8")
     labels = {name: _NOT_XML.sub(lambda found: repr(found[0])[1:-1], str(name)) for name in network.names}
     networkx.write_graphml(networkx.relabel_nodes(network.to_networkx(), labels), graphml)
@@ -103,7 +95,7 @@ def _write_files(network: Network, folder: Path) -> None:
         figure.savefig(picture, dpi=150)
     if any("missing from font" in str(warning.message) for warning in caught):
         print(
-            f"No installed font has all the names' characters, so {picture.name} shows boxes.",
+            "No installed font has all the names' characters, so the picture shows boxes.",
             file=sys.stderr,
         )
     summary.write_text(network.summary() + "\n", "utf-8")

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dwgref.graphs.labels import by_label, labels_of
 from dwgref.runtime.arrays import Bools, Floats
-from dwgref.runtime.wording import listing
 
 
 @dataclass(frozen=True)
@@ -94,10 +94,12 @@ def roc_curve(scores: Any, truth: Any, *, self_loops: bool = False) -> ROC:
 def aligned(matrix: Any, truth: Any) -> tuple[Floats, Bools]:
     """Two square matrices as arrays, in the first one's order if both are labelled."""
     truth = getattr(truth, "adjacency", truth)
-    if isinstance(matrix, pd.DataFrame) and isinstance(truth, pd.DataFrame):
-        if len(odd := matrix.index.symmetric_difference(truth.index, sort=False)):
-            raise ValueError(f"The two graphs name different series: {listing(odd)} is in only one.")
-        matrix, truth = matrix[matrix.index], truth.loc[matrix.index, matrix.index]
+    names = None
+    if isinstance(matrix, pd.DataFrame):
+        names = labels_of(matrix)
+        matrix = by_label(matrix, names, "The graph").T
+    if isinstance(truth, pd.DataFrame):
+        truth = by_label(truth, names, "The true graph").T
     values, real = np.asarray(matrix, dtype=float), np.asarray(truth) != 0
     if values.ndim != 2 or values.shape != real.shape or len(values) != values.shape[1]:
         raise ValueError(f"Both graphs must be square and of one size, not {values.shape} and {real.shape}.")

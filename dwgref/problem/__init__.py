@@ -1,8 +1,8 @@
 """The optimisation problem, and the certificate that any answer to it carries."""
 
-from dwgref.problem.certificate import Certificate, certify, loss_gradient
-from dwgref.problem.layouts import from_alternate, from_standard, to_alternate, to_standard
-from dwgref.problem.problem import Problem
+from dwgref.design.layouts import from_alternate, from_standard, to_alternate, to_standard
+from dwgref.problem.certificate import Certificate, certify
+from dwgref.problem.problem import Problem, loss_gradient
 
 __all__ = [
     "Certificate",

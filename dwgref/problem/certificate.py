@@ -1,18 +1,32 @@
-"""The duality gap: how far any coefficients can be from optimal."""
+"""The duality gap: how far any coefficients can be from optimal, with rounding allowed for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dwgref.convex.norms import group_norms
-from dwgref.problem.free_groups import project_off_free
-from dwgref.problem.layouts import from_alternate, to_alternate
+from dwgref.design.layouts import Filters, from_rows, to_rows
+from dwgref.design.least_squares import Span
+from dwgref.design.residuals import FromMoments, FromRows, Residuals, Source, target_blocks
+from dwgref.penalties import Penalty
 from dwgref.problem.problem import Problem
-from dwgref.runtime.arrays import Floats
+from dwgref.runtime.arguments import number_in
+from dwgref.runtime.arrays import EPS, Floats
 
-# An interpolating fit has objective 0, against which rounding error alone would be an infinite gap.
-OBJECTIVE_FLOOR = 1e-6
+_NEGLIGIBLE = 1e-9  # an allowance for rounding that nobody would miss, if the gap is also far larger
+_FAR = 1000
+_SMALL_SHARE = 0.1  # an allowance below this share of a tolerance, or of a gap, does not decide it
+_MOST_OF_THE_DIGITS = 1e-10
+
+_COLLINEAR = (
+    "the regressors that carry no penalty are so nearly collinear that rounding error decides their fit. "
+    "Leave out the redundant series, or penalise them"
+)
+_EXACT_FIT = (
+    "the series are predicted almost exactly for their size, so rounding error hides what is left. "
+    "Centre them; if they are very smooth, take differences or fewer lags"
+)
+_PRECISION = "rounding error is as large as the gap. Raise tol, or bring the series to one scale"
 
 
 @dataclass(frozen=True)
@@ -24,63 +38,166 @@ class Certificate:
     objective
         The value of the problem at the coefficients.
     gap
-        The duality gap over the objective, so that ``objective * (1 - gap)`` is at most the
-        minimum. In the denominator, a target counts as at least a millionth of its objective at zero.
+        The duality gap over the objective, with rounding allowed for: ``objective * (1 - gap)`` is at
+        most the minimum. It is 1 where nothing can be proved, and infinite outside the domain.
+    cause
+        In words, why more iterations may not close the gap, where rounding error is in the way.
     """
 
     objective: float
     gap: float
+    cause: str | None = field(default=None, repr=False)
 
 
-def loss_gradient(problem: Problem, coefs: ArrayLike) -> Floats:
-    """The gradient ``Z'(ZB - Y)/T`` of the loss, shaped like `coefs`."""
-    moments = problem.moments
-    return from_alternate(moments.gram @ to_alternate(checked_coefs(problem, coefs)) - moments.cross.T)
-
-
-def certify(problem: Problem, lam: float, coefs: ArrayLike) -> Certificate:
+def certify(
+    problem: Problem, lam: float | Floats, coefs: ArrayLike | Filters, tol: float = 0.0
+) -> Certificate:
     """The objective and relative duality gap of any `coefs`, indexed ``[lag - 1, target, source]``.
 
     The dual point is each target's residual, projected off the free groups and then either shrunk
-    until it is feasible or, where a ridge term makes it feasible already, left as it is.
+    until it is feasible or, where a ridge term makes it feasible already, left as it is. It is computed
+    from the moments and, where their rounding error would matter, again from the rows.
+
+    Parameters
+    ----------
+    lam
+        One lambda, or one for each target.
+    tol
+        A gap that is small enough. The rows are not read merely to prove a smaller one.
 
     Examples
     --------
-    >>> problem = Problem.from_regression([[1.0]], [[1.0]])
-    >>> certify(problem, 0.5, [[[0.5]]])
-    Certificate(objective=0.375, gap=0.0)
+    >>> certificate = certify(Problem.from_regression([[1.0]], [[1.0]]), 0.5, [[[0.5]]])
+    >>> certificate.objective, certificate.gap < 1e-14
+    (0.375, True)
     """
-    coefs = checked_coefs(problem, coefs)
-    threshold, ridge = problem.penalties(lam)
-    forbidden = np.isinf(threshold)
-    if not np.isfinite(coefs).all() or coefs[:, forbidden].any():
+    lams, tol = _checked_lams(problem, lam), number_in("tol", tol, 0)
+    coefs = coefs if isinstance(coefs, Filters) else problem.checked_coefs(coefs)
+    if _outside_the_domain(problem, coefs):
         return Certificate(np.inf, np.inf)
-    threshold = np.where(forbidden, 0, threshold)
-    free = (threshold == 0) & (ridge == 0) & ~forbidden
 
-    moments, b, sizes = problem.moments, to_alternate(coefs).T, group_norms(coefs)
-    correlation = moments.cross - b @ moments.gram
-    mean_square = np.maximum(moments.power - ((moments.cross + correlation) * b).sum(axis=1), 0)
-    penalty = (threshold * sizes + ridge * sizes**2).sum(axis=1)
-    objective = mean_square / 2 + penalty
-
-    correlation, removed = project_off_free(moments.gram, correlation, free)
-    pull = np.where(forbidden, 0, group_norms(from_alternate(correlation.T)))
-    alignment = (correlation * b).sum(axis=1)
-    violated = pull > threshold
-    shrink = np.divide(threshold, pull, out=np.ones_like(pull), where=violated).min(axis=1)
-    shrunk = penalty - shrink * alignment + (1 - shrink) ** 2 * np.maximum(mean_square - removed, 0) / 2
-    with np.errstate(divide="ignore"):
-        conjugate = np.divide((pull - threshold) ** 2, 4 * ridge, out=np.zeros_like(pull), where=violated)
-    gap = removed / 2 + np.minimum(shrunk, penalty - alignment + conjugate.sum(axis=1))
-
-    scale = np.maximum(objective, OBJECTIVE_FLOOR * moments.power / 2).sum()
-    return Certificate(float(objective.sum()), float(np.maximum(gap, 0).sum() / scale) if scale else 0.0)
+    quick = _bound(FromMoments(problem.design), problem, lams, coefs)
+    if quick.gap <= tol or quick.allowance <= max(_SMALL_SHARE * tol, min(_NEGLIGIBLE, quick.gap / _FAR)):
+        return Certificate(quick.objective, quick.gap)
+    exact = _bound(FromRows(problem.design), problem, lams, coefs)
+    limited = exact.gap > tol and quick.allowance >= _SMALL_SHARE * exact.gap
+    return Certificate(exact.objective, exact.gap, _cause(quick) if limited else None)
 
 
-def checked_coefs(problem: Problem, coefs: ArrayLike) -> Floats:
-    """`coefs` as floats, or an error if their shape is not the problem's."""
-    coefs, shape = np.asarray(coefs, dtype=float), (problem.order, problem.n_series, problem.n_series)
-    if coefs.shape != shape:
-        raise ValueError(f"coefs must have shape {shape}, as [lag - 1, target, source], not {coefs.shape}.")
-    return coefs
+@dataclass(frozen=True)
+class _Bound:
+    """`allowance` is the part of the gap that is there for rounding; `blur` that in the loss alone."""
+
+    objective: float
+    gap: float
+    allowance: float
+    blur: float
+    collinear: bool
+
+
+@dataclass(frozen=True, eq=False)
+class _DualPoint:
+    """Residuals e, with what is left of them once they are projected off the free groups.
+
+    `removed` bounds the mean square that the projection takes away. `correlation` is that of the rest
+    with the penalised groups, to within `error`.
+    """
+
+    mean_square: Floats
+    removed: Floats
+    correlation: Floats
+    error: Floats
+
+
+@np.errstate(over="ignore", invalid="ignore", divide="ignore")  # an infinite bound is still a bound
+def _bound(source: Source, problem: Problem, lams: Floats, coefs: Floats | Filters) -> _Bound:
+    objective = gap = bare_gap = loss_error = 0.0
+    collinear = False
+    for targets in target_blocks(problem.design):
+        rows = coefs.rows(targets) if isinstance(coefs, Filters) else to_rows(coefs[:, targets])
+        groups = from_rows(rows, problem.order)
+        penalty = problem.penalty.at(lams, targets)
+        span = Span(source, penalty.free)
+        residuals = source.residuals(targets, rows)
+        projected = (
+            source.residuals(targets, rows + span.step(residuals)) if penalty.free.any() else residuals
+        )
+
+        dual = _dual_point(residuals, projected, span, source, penalty)
+        value = penalty.value(groups)
+        as_computed = replace(dual, error=np.zeros(()), removed=residuals.mean_square - projected.mean_square)
+        objective += float((residuals.mean_square / 2 + value).sum())
+        gap += float(_gaps(dual, penalty, groups, value).sum())
+        bare_gap += float(_gaps(as_computed, penalty, groups, value).sum())
+        loss_error += float(residuals.mean_square_error.sum() / 2)
+        collinear |= bool(np.isinf(span.doubt).any())
+
+    # The objective as reported is itself rounded, so its error is part of the gap.
+    gap += loss_error + 2 * EPS * objective
+    if gap == 0:
+        return _Bound(objective, 0.0, 0.0, 0.0, collinear)
+    if not 0 < objective < np.inf:
+        return _Bound(np.inf if np.isnan(objective) else objective, 1.0, 1.0, 1.0, collinear)
+    relative = min(gap / objective * (1 + EPS * problem.n_series), 1.0)
+    return _Bound(objective, relative, (gap - bare_gap) / objective, loss_error / objective, collinear)
+
+
+def _dual_point(
+    residuals: Residuals, projected: Residuals, span: Span, source: Source, penalty: Penalty
+) -> _DualPoint:
+    """`projected` is only nearly orthogonal to the free groups. What remains there could move any
+    correlation by at most its length times that column's size.
+    """
+    width = len(source.sizes) // penalty.free.shape[1]
+    mean_square = residuals.mean_square + residuals.mean_square_error
+    error = projected.correlation_error + np.outer(span.reach(projected), source.sizes)
+    return _DualPoint(
+        mean_square=mean_square,
+        removed=np.minimum(span.reach(residuals) ** 2, mean_square),
+        correlation=np.where(penalty.free, 0, from_rows(projected.correlation, width)),
+        error=np.where(penalty.free, 0, from_rows(error, width)),
+    )
+
+
+def _gaps(dual: _DualPoint, penalty: Penalty, coefs: Floats, value: Floats) -> Floats:
+    """Each target's absolute gap: the sum of two Fenchel-Young gaps, the loss's and the penalty's."""
+    norm_rounding = EPS * (len(coefs) + 4) / 2
+    sum_rounding = norm_rounding + EPS * np.count_nonzero(coefs, axis=(0, 2)) / 2
+    strongest_pull = (np.abs(dual.correlation) + dual.error) * (1 + norm_rounding)
+    least_alignment = (dual.correlation * coefs - dual.error * np.abs(coefs)).sum(axis=(0, 2))
+    least_alignment -= sum_rounding * (strongest_pull * np.abs(coefs)).sum(axis=(0, 2))
+    value = value * (1 + sum_rounding)
+
+    def gap_at(shrink: float | Floats, conjugate: float | Floats) -> Floats:
+        loss_gap = (dual.removed + (1 - shrink) ** 2 * (dual.mean_square - dual.removed)) / 2
+        penalty_gap = value + conjugate - shrink * least_alignment
+        return loss_gap + penalty_gap
+
+    at_zero = dual.mean_square / 2 + value  # the dual point 0 is always feasible
+    feasible_shrink = 1 / np.maximum(penalty.dual_norm(strongest_pull), 1)
+    gaps = np.fmin(at_zero, gap_at(feasible_shrink, 0.0))
+    if penalty.l2_ratio:
+        conjugate = penalty.conjugate(strongest_pull) * (1 + norm_rounding + EPS * coefs.shape[2])
+        gaps = np.fmin(gaps, gap_at(1.0, conjugate))
+    return np.maximum(gaps, 0)
+
+
+def _cause(bound: _Bound) -> str:
+    if bound.blur > _MOST_OF_THE_DIGITS and (bound.blur > _SMALL_SHARE or not bound.collinear):
+        return _EXACT_FIT
+    return _COLLINEAR if bound.collinear else _PRECISION
+
+
+def _checked_lams(problem: Problem, lam: float | Floats) -> Floats:
+    if not np.ndim(lam):
+        return np.array(number_in("lam", lam, 0))
+    lams = np.asarray(lam, dtype=float)
+    if lams.shape != (problem.n_series,) or not (np.isfinite(lams) & (lams >= 0)).all():
+        raise ValueError(f"lam must be a finite number of at least 0, or {problem.n_series} of them.")
+    return lams
+
+
+def _outside_the_domain(problem: Problem, coefs: Floats | Filters) -> bool:
+    filters = coefs if isinstance(coefs, Filters) else Filters.from_dense(coefs)
+    forbidden = problem.penalty.forbidden[filters.targets, filters.sources]
+    return bool(not np.isfinite(filters.values).all() or filters.values[forbidden].any())

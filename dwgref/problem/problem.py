@@ -1,20 +1,23 @@
-"""The DWGLASSO problem."""
+"""The penalised regression: a design and a penalty."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cached_property, partial
-from typing import Any, TypeVar
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Unpack
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+import pandas as pd
+from numpy.typing import ArrayLike
 
-from dwgref.problem.free_groups import entry_levels
+from dwgref.design.design import Design
+from dwgref.design.layouts import from_rows, to_rows
+from dwgref.design.least_squares import fitted_blocks
+from dwgref.design.moments import Moments
+from dwgref.graphs.labels import by_label
+from dwgref.penalties import Penalty
+from dwgref.problem import inputs
 from dwgref.runtime.arguments import number_in, whole_number
-from dwgref.runtime.arrays import Bools, Floats, Ints
-from dwgref.runtime.memory import require_memory
-from dwgref.series.windows import Moments, lag_moments, lagged
-
-Array = TypeVar("Array", bound=NDArray[Any])
+from dwgref.runtime.arrays import Bools, Floats
+from dwgref.series.door import DataOptions, as_panel
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,37 +32,46 @@ class Problem:
 
     Attributes
     ----------
-    order
-        The number of lags, p.
-    l2_ratio
-        The ridge share a: the thesis's alpha. glmnet's alpha runs the other way.
-    weights
-        ``weights[i, j]`` is for j -> i. Zero leaves the group free, and infinity forbids it.
+    design
+        Z and Y.
+    penalty
+        The sum that lambda multiplies: a :class:`~dwgref.penalties.Penalty`, DWGLASSO's unless given.
+    names
+        The series, by which a labelled graph is matched.
+    notes
+        What was done to the table, such as sorting it or leaving out the windows that a gap touches.
     """
 
-    order: int
-    l2_ratio: float
-    weights: Floats = field(repr=False)
-    _regression: Callable[[], tuple[Floats, Floats]] = field(repr=False)
-    _moments: Callable[[], Moments] = field(repr=False)
+    design: Design = field(repr=False)
+    penalty: Penalty
+    names: pd.Index | None = field(default=None, repr=False)
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def from_series(
         cls,
         x: Any,
         order: int,
-        l2_ratio: float = 0.0,
+        l2_ratio: float | None = None,
         penalize_own_lags: bool = True,
         weights: ArrayLike | None = None,
+        *,
+        penalty: Penalty | None = None,
+        **options: Unpack[DataOptions],
     ) -> "Problem":
         """The problem of predicting each row of `x` from the `order` rows before it.
 
         Parameters
         ----------
-        x
-            A table whose rows are time, or a list of them, which are never lagged across their joins.
+        x, **options
+            As for :func:`dwgref.fit`: rows are put in time order, trials are matched by name, and nothing
+            is lagged across a gap or a join. But every value counts unless ``keep_glitches=False``.
+        l2_ratio
+            The ridge share, 0 unless given.
         penalize_own_lags
             False frees the diagonal, as the poster does, whatever `weights` holds there.
+        weights
+            An array indexed [target, source], or a labelled table with sources in rows.
 
         Examples
         --------
@@ -68,140 +80,117 @@ class Problem:
         ([1.0, 2.0], [2.0, 1.0], 2.0)
         """
         order = whole_number("order", order)
-        values, rows = _stack_trials(x, order)
-        n = values.shape[1]
-        require_memory(len(values), n, order)
-        return cls(
-            order,
-            number_in("l2_ratio", l2_ratio, 0, 1),
-            _checked_weights(weights, n, penalize_own_lags),
-            partial(_windows, values, rows, order),
-            partial(lag_moments, values.__getitem__, rows, order, n),
-        )
+        options.setdefault("keep_glitches", True)
+        panel = as_panel(x, None, **options)
+        design = inputs.lag_design(panel, order)
+        weighted = inputs.weighted(penalty, l2_ratio, weights, penalize_own_lags, panel.names)
+        return cls(design, weighted, panel.names, tuple(panel.notes_at(order)))
 
     @classmethod
     def from_regression(
         cls,
         past: ArrayLike,
         future: ArrayLike,
-        l2_ratio: float = 0.0,
+        l2_ratio: float | None = None,
         penalize_own_lags: bool = True,
         weights: ArrayLike | None = None,
+        *,
+        penalty: Penalty | None = None,
     ) -> "Problem":
         """The problem for any Z (`past`, T by np, lag 1's columns first) and Y (`future`, T by n)."""
-        z, y = _finite_table(past, "past"), _finite_table(future, "future")
-        if len(z) != len(y) or z.shape[1] % y.shape[1]:
-            raise ValueError(
-                f"past has shape {z.shape} and future {y.shape}; they must be T by np and T by n."
-            )
-        return cls(
-            z.shape[1] // y.shape[1],
-            number_in("l2_ratio", l2_ratio, 0, 1),
-            _checked_weights(weights, y.shape[1], penalize_own_lags),
-            partial(tuple, (z, y)),  # type: ignore[arg-type]
-            partial(_regression_moments, z, y),
-        )
+        design, names = inputs.regression_design(past, future)
+        return cls(design, inputs.weighted(penalty, l2_ratio, weights, penalize_own_lags, names), names)
+
+    def with_penalty(self, **changes: Any) -> "Problem":
+        """The same data with other `weights` or another `l2_ratio`. The moments are not formed again."""
+        return replace(self, penalty=replace(self.penalty, **changes))
+
+    @property
+    def order(self) -> int:
+        """The number of lags, p."""
+        return self.design.regressors.width
 
     @property
     def n_series(self) -> int:
         """n."""
-        return len(self.weights)
+        return self.design.regressors.n_targets
 
-    @cached_property
+    @property
+    def l2_ratio(self) -> float:
+        """The ridge share a: the thesis's alpha. glmnet's alpha runs the other way."""
+        return self.penalty.l2_ratio
+
+    @property
+    def weights(self) -> Floats:
+        """``weights[i, j]`` is for j -> i. Zero leaves the group free, and infinity forbids it."""
+        return self.penalty.weights
+
+    @property
     def past(self) -> Floats:
         """Z, of shape ``(T, n * order)``, with lag 1's n columns first (3.6)."""
-        return _frozen(self._regression()[0])
+        return self._matrices[0]
 
-    @cached_property
+    @property
     def future(self) -> Floats:
         """Y, of shape ``(T, n)``."""
-        return _frozen(self._regression()[1])
+        return self._matrices[1]
 
-    @cached_property
+    @property
     def moments(self) -> Moments:
         """``Z'Z/T``, ``Y'Z/T`` and ``diag(Y'Y)/T``, on which the hand-written solvers work."""
-        return self._moments()
+        return self.design.moments
 
     @cached_property
     def lambda_max(self) -> float:
         """The smallest lambda at which every penalised group is zero; infinite for pure ridge."""
-        largest = float(entry_levels(self.moments.gram, self.moments.cross, self.weights).max())
-        if self.l2_ratio == 1:
-            return np.inf if largest else 0.0
-        return largest / (1 - self.l2_ratio)
+        return float(self.entry_levels().max())
+
+    def entry_levels(self, *, use_rows: bool = True) -> Floats:
+        """Each target's own `lambda_max`. Without `use_rows`, as the moments alone show it."""
+        levels = []
+        for fitted in fitted_blocks(self.design, self.penalty.free, use_rows=use_rows):
+            penalty = self.penalty.at(1.0, fitted.targets)
+            correlation = from_rows(fitted.residuals.correlation, self.order)
+            levels.append(penalty.dual_norm(np.where(penalty.free, 0, correlation)))
+        return np.concatenate(levels)
 
     def penalties(self, lam: float) -> tuple[Floats, Floats]:
         """Each group's factor on its norm (infinite if forbidden) and on its squared norm."""
-        lam = number_in("lam", lam, 0)
-        forbidden = np.isinf(self.weights)
-        level = lam * np.where(forbidden, 0, self.weights)
-        return np.where(forbidden, np.inf, level * (1 - self.l2_ratio)), level * self.l2_ratio
+        penalty = self.penalty.at(number_in("lam", lam, 0))
+        return np.where(penalty.forbidden, np.inf, penalty.threshold), penalty.ridge
 
-    def checked_support(self, support: ArrayLike) -> Bools:
-        """`support` as booleans indexed [target, source], or an error if its shape is not the problem's."""
-        checked = np.asarray(support, dtype=bool)
+    def checked_support(self, support: Any, *, own_lags: bool = True) -> Bools:
+        """`support` as booleans indexed [target, source].
+
+        A bare array is laid out that way already. A labelled graph, or anything with an `adjacency`, has
+        sources in rows and is matched by name. If its diagonal is empty, as every `adjacency`'s is, it
+        says nothing of own lags, so `own_lags` decides whether those that the problem allows are included.
+        """
+        graph = getattr(support, "adjacency", support)
+        checked = np.array(by_label(graph, self.names, "support"), dtype=bool)
         if checked.shape != self.weights.shape:
             raise ValueError(f"support must have shape {self.weights.shape}, not {checked.shape}.")
+        if own_lags and isinstance(graph, pd.DataFrame) and not checked.diagonal().any():
+            np.fill_diagonal(checked, ~self.penalty.forbidden.diagonal())
         return checked
 
+    def checked_coefs(self, coefs: ArrayLike) -> Floats:
+        """`coefs` as floats, or an error if their shape is not the problem's."""
+        checked, shape = np.asarray(coefs, dtype=float), self.design.shape
+        if checked.shape != shape:
+            raise ValueError(
+                f"coefs must have shape {shape}, as [lag - 1, target, source], not {checked.shape}."
+            )
+        return checked
 
-def _frozen(array: Array) -> Array:
-    array.flags.writeable = False
-    return array
-
-
-def _windows(values: Floats, rows: Ints, order: int) -> tuple[Floats, Floats]:
-    return lagged(values, rows, order), values[rows]
-
-
-def _regression_moments(past: Floats, future: Floats) -> Moments:
-    count, n = future.shape
-    z = past.reshape(count, -1, n).transpose(0, 2, 1).reshape(count, -1)
-    return Moments(z.T @ z / count, future.T @ z / count, (future**2).mean(axis=0), count)
-
-
-def _finite_table(table: Any, name: str) -> Floats:
-    if np.iscomplexobj(table):
-        raise ValueError(f"{name} holds complex numbers; it must be real.")
-    try:
-        values: Floats = np.array(np.ma.filled(np.ma.asarray(table, dtype=float), np.nan), order="C", ndmin=1)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"{name} must be a table of numbers: {error}") from None
-    values = values[:, None] if values.ndim == 1 else values
-    if values.ndim != 2 or not values.size:
-        raise ValueError(
-            f"{name} must have rows (time) and columns (series), but its shape is {values.shape}."
-        )
-    if not np.isfinite(values).all():
-        row, column = np.argwhere(~np.isfinite(values))[0]
-        label = list(getattr(table, "columns", range(values.shape[1])))[column]
-        raise ValueError(
-            f"Series {label!r} of {name} is {values[row, column]} in row {row}. "
-            "A Problem needs finite numbers; dwgref.fit handles gaps."
-        )
-    return values
+    @cached_property
+    def _matrices(self) -> tuple[Floats, Floats]:
+        by_source, future = (np.vstack(blocks) for blocks in zip(*self.design.blocks()))
+        by_lag = by_source.reshape(len(future), -1, self.order).swapaxes(1, 2).reshape(len(future), -1)
+        return inputs.frozen(by_lag), inputs.frozen(future)
 
 
-def _stack_trials(x: Any, order: int) -> tuple[Floats, Ints]:
-    several = isinstance(x, list | tuple) and len(x) > 0 and np.ndim(x[0]) == 2
-    trials = [_finite_table(t, f"trial {k}" if several else "x") for k, t in enumerate(x if several else [x])]
-    for k, trial in enumerate(trials):
-        name = f"Trial {k}" if several else "x"
-        if trial.shape[1] != trials[0].shape[1]:
-            raise ValueError(f"{name} has {trial.shape[1]} series, and trial 0 has {trials[0].shape[1]}.")
-        if len(trial) <= order:
-            raise ValueError(f"{name} has {len(trial)} rows, and order {order} needs at least {order + 1}.")
-    rows = np.flatnonzero(np.concatenate([np.arange(len(trial)) >= order for trial in trials]))
-    return (np.vstack(trials) if several else trials[0]), rows
-
-
-def _checked_weights(weights: ArrayLike | None, n: int, penalize_own_lags: bool) -> Floats:
-    checked = np.ones((n, n)) if weights is None else np.array(weights, dtype=float, order="C")
-    if checked.shape != (n, n):
-        raise ValueError(f"weights must have shape ({n}, {n}), as [target, source], not {checked.shape}.")
-    if not (checked >= 0).all():
-        target, source = np.argwhere(~(checked >= 0))[0]
-        raise ValueError(f"weights[{target}, {source}] is {checked[target, source]}; it must be 0 or more.")
-    if not penalize_own_lags:
-        np.fill_diagonal(checked, 0)
-    return _frozen(checked)
+def loss_gradient(problem: Problem, coefs: ArrayLike) -> Floats:
+    """The gradient ``Z'(ZB - Y)/T`` of the loss, shaped like `coefs`."""
+    rows = to_rows(problem.checked_coefs(coefs))
+    return from_rows(rows @ problem.moments.gram - problem.moments.cross, problem.order)

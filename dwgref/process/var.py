@@ -1,25 +1,31 @@
-"""A vector autoregression with known coefficients."""
+"""A vector autoregression with known coefficients, and what follows from them."""
 
-from collections.abc import Hashable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import linalg, sparse
 
-from dwgref.process import stability
+from dwgref.graphs.labels import by_label, columns_by_label, labels_of
+from dwgref.process import dynamics, kalman, stability
 from dwgref.process.interaction import Interaction, Measure, interaction, roles
 from dwgref.runtime.arguments import Names, number_in, position_of, whole_number
 from dwgref.runtime.arrays import Floats
-from dwgref.runtime.errors import SolverError
 
 Seed = int | Sequence[int] | np.random.Generator | None
 _LYAPUNOV_LIMIT = 600  # states; the equation costs their cube
+_FORGOTTEN = 1e-8  # the share of its start that a run-in leaves
+_NEGATIVE = 1e-10  # a covariance's eigenvalue may fall this far below zero by rounding
 
 
 class VARProcess:
     r"""The process :math:`x(t) = \sum_l A_l\, x(t - l) + e(t)`.
+
+    Every fitted result has one as its `process`, for the series less their constant, terms and
+    exogenous effects.
 
     Parameters
     ----------
@@ -28,7 +34,7 @@ class VARProcess:
     noise_cov
         The covariance of e, which may be singular; a number means that multiple of the identity.
     names
-        Labels for the series.
+        Labels for the series. A labelled `coefs` or `noise_cov` is matched to them, or supplies them.
 
     Examples
     --------
@@ -40,24 +46,35 @@ class VARProcess:
     def __init__(
         self, coefs: ArrayLike, noise_cov: ArrayLike = 1.0, names: Sequence[Hashable] | None = None
     ) -> None:
-        self.coefs: Floats = np.array(coefs, dtype=float, ndmin=3)
-        self.order, n = self.coefs.shape[:2]
-        if self.coefs.shape != (self.order, n, n) or not self.coefs.size or not np.isfinite(self.coefs).all():
-            raise ValueError(f"coefs must be finite, with shape (order, n, n), not {self.coefs.shape}.")
-        self.coefs.flags.writeable = False
-        self.names = pd.RangeIndex(n) if names is None else pd.Index(names)
-        if len(self.names) != n or self.names.has_duplicates:
-            raise ValueError(f"names must be {n} different labels.")
-        self._noise = np.array(noise_cov, dtype=float)
-        noise = np.atleast_2d(self._noise)
-        well_formed = (
-            self._noise.shape in ((), (n, n)) and np.isfinite(noise).all() and np.allclose(noise, noise.T)
+        tables = [table for table in (coefs, noise_cov) if isinstance(table, pd.DataFrame)]
+        labels = (
+            pd.Index(names) if names is not None else labels_of(tables[0]).rename(None) if tables else None
         )
-        if not well_formed or np.linalg.eigvalsh(noise)[0] < -1e-10 * np.abs(noise).max():
-            raise ValueError(
-                f"noise_cov must be a variance, or a symmetric positive semidefinite {n}-by-{n} matrix."
-            )
-        self._stacked = sparse.hstack([sparse.csr_array(lag) for lag in self.coefs], format="csr")
+        matrices = np.array(by_label(coefs, labels, "coefs", rows="target"), dtype=float, ndmin=3)
+        order, n = matrices.shape[:2]
+        if matrices.shape != (order, n, n) or not matrices.size or not np.isfinite(matrices).all():
+            raise ValueError(f"coefs must be finite, with shape (order, n, n), not {matrices.shape}.")
+        labels = pd.RangeIndex(n) if labels is None else labels
+        if len(labels) != n or labels.has_duplicates:
+            raise ValueError(f"names must be {n} different labels.")
+        noise = _checked_noise(by_label(noise_cov, labels, "noise_cov"), n)
+        stacked = sparse.hstack([sparse.csr_array(matrix) for matrix in matrices], format="csr")
+        self._set(stacked, partial(np.asarray, noise), labels, np.ones(n))
+
+    @classmethod
+    def _fitted(
+        cls, stacked: Any, noise: Callable[[], Floats], names: pd.Index, units: Floats
+    ) -> "VARProcess":
+        """From a fit to series that were divided by their `units`, in which all the arithmetic stays."""
+        process = cls.__new__(cls)
+        process._set(sparse.csr_array(stacked), noise, names, units)
+        return process
+
+    def _set(self, stacked: Any, noise: Callable[[], Floats], names: pd.Index, units: Floats) -> None:
+        self.names = names
+        self.order: int = stacked.shape[1] // len(names)
+        # The noise is asked for late, since for thousands of series it costs more than a forecast.
+        self._stacked, self._make_noise, self._units = stacked, noise, units
 
     @classmethod
     def random(
@@ -76,11 +93,8 @@ class VARProcess:
         coefficients. The thesis redraws an unstable system; here one whose spectral radius exceeds
         `radius` is shrunk to it, as most are, which keeps its graph and works at any size.
         """
-        n, order, rng = (
-            whole_number("n_series", n_series),
-            whole_number("order", order),
-            np.random.default_rng(seed),
-        )
+        n, order = whole_number("n_series", n_series), whole_number("order", order)
+        rng = np.random.default_rng(seed)
         present = rng.random((n, n)) < number_in("density", density, 0, 1)
         coefs = np.zeros((order, n, n))
         coefs[:, present] = rng.standard_normal((order, present.sum())) / np.sqrt(order * max(1, density * n))
@@ -93,15 +107,23 @@ class VARProcess:
         """n."""
         return len(self.names)
 
+    @cached_property
+    def coefs(self) -> Floats:
+        """``coefs[l, i, j]`` is the effect of j on i at lag l + 1. Read-only."""
+        coefs = self._stacked.toarray().reshape(self.n_series, self.order, -1).swapaxes(0, 1)
+        coefs = np.ascontiguousarray(_rescaled(coefs, self._units))
+        coefs.flags.writeable = False
+        return coefs
+
     @property
     def noise_cov(self) -> Floats:
         """The n-by-n covariance of e."""
-        return self._noise.copy() if self._noise.ndim else self._noise * np.eye(self.n_series)
+        return self._noise_matrix * np.outer(self._units, self._units)
 
     @property
     def companion(self) -> Floats:
         """The matrix that advances the stacked state ``(x(t), ..., x(t - p + 1))`` (2.26)."""
-        return stability.companion(self._stacked).toarray()
+        return _rescaled(stability.companion(self._stacked).toarray(), np.tile(self._units, self.order))
 
     @cached_property
     def spectral_radius(self) -> float:
@@ -119,20 +141,20 @@ class VARProcess:
         present = (self.coefs != 0).any(axis=0).T & ~np.eye(self.n_series, dtype=bool)
         return pd.DataFrame(present, self.names.rename("source"), self.names.rename("target"))
 
-    @cached_property
+    @property
     def state_cov(self) -> Floats:
         """The covariance of the stacked state, which is the limit of ``Z'Z/T``."""
-        self._require_stable()
-        solution = linalg.solve_discrete_lyapunov(self.companion, self._state_noise())
-        return (solution + solution.T) / 2
+        units = np.tile(self._units, self.order)
+        return self._state_cov * np.outer(units, units)
 
     def autocovariance(self, max_lag: int) -> Floats:
         """``R[h] = E x(t) x(t - h)'`` for h from 0 to `max_lag`. For negative lags, transpose."""
-        block, step, blocks = self.state_cov[:, : self.n_series], stability.companion(self._stacked), []
+        companion = stability.companion(self._stacked)
+        with_the_state, blocks = self._state_cov[:, : self.n_series], []
         for _ in range(whole_number("max_lag", max_lag, least=0) + 1):
-            blocks.append(block[: self.n_series])
-            block = step @ block
-        return np.array(blocks)
+            blocks.append(with_the_state[: self.n_series])
+            with_the_state = companion @ with_the_state
+        return np.array(blocks) * np.outer(self._units, self._units)
 
     def simulate(self, n_rows: int, seed: Seed = None) -> pd.DataFrame:
         """Gaussian samples that are stationary from the first row.
@@ -141,26 +163,75 @@ class VARProcess:
         enough to forget its start to eight digits takes that place.
         """
         self._require_stable()
-        n, p, rng = self.n_series, self.order, np.random.default_rng(seed)
-        factor = _square_root(self._noise) if self._noise.ndim else None
+        n, n_states, rng = self.n_series, self.n_series * self.order, np.random.default_rng(seed)
+        factor = dynamics.square_root(self._noise) if self._noise.ndim else None
 
         def noise(rows: int) -> Floats:
             draws = rng.standard_normal((rows, n))
             return draws * np.sqrt(self._noise) if factor is None else draws @ factor.T
 
-        if n * p <= _LYAPUNOV_LIMIT:
-            state, step = _square_root(self.state_cov) @ rng.standard_normal(n * p), self._stacked.toarray()
+        if n_states <= _LYAPUNOV_LIMIT:
+            stacked = self._stacked.toarray()
+            state = dynamics.square_root(self._state_cov) @ rng.standard_normal(n_states)
         else:
-            state, step = np.zeros(n * p), self._stacked
-            for _ in range(50 * p + int(np.log(1e-8) / np.log(max(self.spectral_radius, 0.1)))):
-                state = np.r_[step @ state + noise(1)[0], state[:-n]]
-        # Time runs backwards through this buffer, so that each state is one contiguous slice.
-        buffer = np.r_[noise(whole_number("n_rows", n_rows))[::-1].ravel(), state]
-        for end in range(n_rows * n, 0, -n):
-            buffer[end - n : end] += step @ buffer[end : end + n * p]
-        return pd.DataFrame(
-            buffer[: n_rows * n].reshape(n_rows, n)[::-1].copy(), columns=self.names, copy=False
-        )
+            stacked, state = self._stacked, np.zeros(n_states)
+            run_in = 50 * self.order + int(np.log(_FORGOTTEN) / np.log(max(self.spectral_radius, 0.1)))
+            for _ in range(run_in):
+                state = np.r_[stacked @ state + noise(1)[0], state[:-n]]
+        values = dynamics.run(stacked, state, noise(whole_number("n_rows", n_rows)))
+        values *= self._units
+        return pd.DataFrame(values, columns=self.names, copy=False)
+
+    def forecast(self, history: Any, steps: int, inputs: Any = None) -> pd.DataFrame:
+        """The expected values 1 to `steps` rows after `history`, whose last `order` rows are used.
+
+        `inputs` has a row for each step, which is added to that step's equation.
+
+        Examples
+        --------
+        >>> VARProcess([[0.5]]).forecast([[8.0]], 3)[0].tolist()
+        [4.0, 2.0, 1.0]
+        """
+        shape = whole_number("steps", steps), self.n_series
+        past = columns_by_label(history, self.names, "history")[-self.order :]
+        added = np.zeros(shape) if inputs is None else columns_by_label(inputs, self.names, "inputs")
+        if len(past) < self.order or not np.isfinite(past).all():
+            raise ValueError(f"history must end in {self.order} complete rows.")
+        if added.shape != shape:
+            raise ValueError(f"inputs must have a row for each of the {steps} steps.")
+        values = dynamics.run(self._stacked, (past / self._units)[::-1].ravel(), added / self._units)
+        return self._by_step(values * self._units)
+
+    def forecast_sd(self, steps: int) -> pd.DataFrame:
+        """The standard deviation of that forecast's error."""
+        responses = dynamics.responses(self._stacked, whole_number("steps", steps) - 1)
+        variances = np.einsum("sij,sij->si", responses @ self._noise_matrix, responses).cumsum(axis=0)
+        return self._by_step(np.sqrt(np.maximum(variances, 0)) * self._units)
+
+    def impulse_response(self, steps: int = 10, *, orthogonal: bool = False) -> pd.DataFrame:
+        """Each target's response to a shock in each source: rows are steps, columns are (source, target).
+
+        The shock is one unit of the source alone. With `orthogonal` it is one standard deviation,
+        and passes at once to the correlated series in later columns, so the column order matters.
+        """
+        responses = dynamics.responses(self._stacked, whole_number("steps", steps, least=0))
+        if orthogonal:
+            responses = self._units[:, None] * (responses @ dynamics.shocks(self._noise_matrix))
+        else:
+            responses = _rescaled(responses, self._units)
+        pairs = pd.MultiIndex.from_product([self.names, self.names], names=["source", "target"])
+        by_source = responses.swapaxes(1, 2).reshape(steps + 1, -1)
+        return pd.DataFrame(by_source, pd.RangeIndex(steps + 1, name="step"), pairs)
+
+    def variance_decomposition(self, steps: int = 10) -> pd.DataFrame:
+        """The share of each target's (column's) forecast error due to each source's orthogonal shocks.
+
+        Those shocks depend on the order of the columns, and so do the shares.
+        """
+        responses = dynamics.responses(self._stacked, whole_number("steps", steps) - 1)
+        parts = ((responses @ dynamics.shocks(self._noise_matrix)) ** 2).sum(axis=0)
+        shares = parts.T / parts.sum(axis=1)
+        return pd.DataFrame(shares, self.names.rename("source"), self.names.rename("target"))
 
     def causality(
         self, *, source: Names, target: Names, given: Names | None = None, measure: Measure = "log"
@@ -186,36 +257,34 @@ class VARProcess:
         mixing = np.vstack([np.eye(n), taps[0] * np.eye(n)[at]])
         return VARProcess(coefs, mixing @ self.noise_cov @ mixing.T, [*self.names, name])
 
-    def _innovation_cov(self, series: list[int]) -> Floats:
-        """The one-step error of `series` given their own past alone.
+    @cached_property
+    def _noise(self) -> Floats:
+        """A matrix, or one variance for independent series."""
+        return self._make_noise()
 
-        Such a part of a VAR has infinite order, but it is still a state-space model, whose steady
-        Kalman filter solves a Riccati equation.
-        """
+    @property
+    def _noise_matrix(self) -> Floats:
+        return self._noise if self._noise.ndim else self._noise * np.eye(self.n_series)
+
+    @cached_property
+    def _state_cov(self) -> Floats:
         self._require_stable()
-        A, Q = self.companion, self._state_noise()
-        C, R, S = A[series], Q[np.ix_(series, series)], Q[:, series]
-        spread = np.sqrt(R.diagonal())
-        if spread.all() and np.linalg.eigvalsh(R / np.outer(spread, spread))[0] > 1e-10:
-            if len(series) == self.n_series:
-                return R
-            P = linalg.solve_discrete_are(
-                A.T, (C / spread[:, None]).T, Q, R / np.outer(spread, spread), s=S / spread
-            )
-            return C @ P @ C.T + R
-        P, size = self.state_cov, np.abs(self.state_cov).max()
-        for _ in range(100_000):  # with singular noise, run the filter itself until it settles
-            errors, gain = C @ P @ C.T + R, A @ P @ C.T + S
-            previous, P = P, A @ P @ A.T + Q - gain @ linalg.pinvh(errors, atol=1e-13 * size) @ gain.T
-            P = (P + P.T) / 2
-            if np.abs(P - previous).max() <= 1e-14 * size:
-                return np.where(np.abs(errors) > 1e-13 * size, errors, 0)
-        raise SolverError(
-            "The Riccati recursion did not settle; these series have a spectral zero on the unit circle."
-        )
+        solution = linalg.solve_discrete_lyapunov(*self._state_space())
+        return (solution + solution.T) / 2
 
-    def _state_noise(self) -> Floats:
-        return np.pad(self.noise_cov, (0, self.n_series * (self.order - 1)))
+    def _state_space(self) -> tuple[Floats, Floats]:
+        """The companion matrix, and the covariance of the state's noise."""
+        noise = np.pad(self._noise_matrix, (0, self.n_series * (self.order - 1)))
+        return stability.companion(self._stacked).toarray(), noise
+
+    def _innovation_cov(self, series: list[int]) -> Floats:
+        """The one-step error of `series` given their own past alone."""
+        self._require_stable()
+        errors = kalman.innovation_cov(*self._state_space(), series, self.n_series, lambda: self._state_cov)
+        return errors * np.outer(self._units[series], self._units[series])
+
+    def _by_step(self, values: Floats) -> pd.DataFrame:
+        return pd.DataFrame(values, pd.RangeIndex(1, len(values) + 1, name="step"), self.names)
 
     def _require_stable(self) -> None:
         if not self.is_stable:
@@ -227,7 +296,17 @@ class VARProcess:
         return f"VARProcess({self.n_series} series, order {self.order})"
 
 
-def _square_root(covariance: Floats) -> Floats:
-    """The symmetric root, which exists for a singular matrix and does not depend on eigenvector signs."""
-    values, vectors = np.linalg.eigh(covariance)
-    return vectors * np.sqrt(np.maximum(values, 0)) @ vectors.T
+def _rescaled(effects: Floats, units: Floats) -> Floats:
+    """Effects among standardised series, as [..., target, source], in the series' own units."""
+    return effects * (units[:, None] / units)
+
+
+def _checked_noise(noise_cov: Any, n: int) -> Floats:
+    noise = np.array(noise_cov, dtype=float)
+    matrix = np.atleast_2d(noise)
+    well_formed = noise.shape in ((), (n, n)) and np.isfinite(matrix).all() and np.allclose(matrix, matrix.T)
+    if not well_formed or np.linalg.eigvalsh(matrix)[0] < -_NEGATIVE * np.abs(matrix).max():
+        raise ValueError(
+            f"noise_cov must be a variance, or a symmetric positive semidefinite {n}-by-{n} matrix."
+        )
+    return noise

@@ -2,12 +2,14 @@
 
 import warnings
 from dataclasses import dataclass
+from functools import singledispatch
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
 from numpy.typing import ArrayLike
 
+from dwgref.penalties import DWGLASSO, Penalty
 from dwgref.problem.problem import Problem
 from dwgref.runtime.arguments import number_in
 from dwgref.runtime.arrays import Floats
@@ -15,6 +17,7 @@ from dwgref.runtime.errors import SolverError
 
 # Clarabel cannot always reach the first, so the tightest that ends as "optimal" is used.
 _ACCURACIES = (1e-12, 1e-11, 1e-10, 1e-9, 1e-8)
+_MAX_ITER = 200  # Clarabel's own default, stated because CVXPY remembers an earlier call's
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,14 +33,35 @@ class Formulation:
     parameter: Any
     unit: float = 1.0
 
-    def solve(self, value: float) -> Floats:
-        """The minimiser as ``coefs[lag - 1, target, source]``; any status but optimal is a `SolverError`."""
+    def solve(self, value: float, max_iter: int | None = None) -> Floats:
+        """The minimiser as ``coefs[lag - 1, target, source]``; any status but optimal is a `SolverError`.
+
+        With `max_iter`, it is wherever Clarabel has got to after that many iterations.
+        """
         self.parameter.value = number_in(self.parameter.name(), value, 0) / self.unit
-        return _minimiser(self.program, self.variable)
+        return _minimiser(self.program, self.variable, max_iter)
+
+
+@singledispatch
+def group_norm(penalty: Penalty, groups: Any) -> Any:
+    """A penalty's twin: the CVXPY expression of its norm, for `groups` that are the columns of a matrix.
+
+    ``group_norm.register`` adds the twin of a new penalty.
+    """
+    raise ValueError(
+        f"{type(penalty).__name__} has no CVXPY twin. Add one with dwgref.reference.group_norm.register."
+    )
+
+
+@group_norm.register
+def _(penalty: DWGLASSO, groups: Any) -> Any:
+    return cp.norm(groups, 2, axis=0)
 
 
 def dwglasso(problem: Problem) -> Formulation:
     """DWGLASSO (3.7), with the problem's weights, and its elastic net when ``problem.l2_ratio > 0``.
+
+    A problem with another penalty gets that penalty's `group_norm`.
 
     Examples
     --------
@@ -95,7 +119,10 @@ def stable_dwglasso(problem: Problem, bound: float = 0.99) -> Formulation:
 
 
 def constrained_least_squares(problem: Problem, support: ArrayLike) -> Floats:
-    """The poster's refit: least squares with every group outside ``support[target, source]`` at zero."""
+    """The poster's refit: least squares with every group outside ``support[target, source]`` at zero.
+
+    A labelled graph has sources in rows, as :meth:`~dwgref.Problem.checked_support` describes.
+    """
     B, loss, _ = _least_squares(problem)
     return _minimiser(cp.Problem(cp.Minimize(loss), _forbid(B, ~problem.checked_support(support))), B)
 
@@ -119,7 +146,7 @@ def _penalty(problem: Problem, B: Any, l2_ratio: float) -> Any:
         return cp.Constant(0)
     filters = cp.reshape(B, (problem.order, -1), order="C")[:, edges]  # a column for each edge
     squares = cp.sum_squares(cp.multiply(filters, np.sqrt(weights[None, edges])))
-    norms = weights[edges] @ cp.norm(filters, 2, axis=0)
+    norms = weights[edges] @ group_norm(problem.penalty, filters)
     if l2_ratio in (0, 1):
         return squares if l2_ratio else norms
     return l2_ratio * squares + (1 - l2_ratio) * norms
@@ -130,17 +157,26 @@ def _forbid(B: Any, forbidden: Any) -> list[Any]:
     return [B[entries] == 0] if forbidden.any() else []
 
 
-def _minimiser(program: Any, B: Any) -> Floats:
+def _minimiser(program: Any, B: Any, max_iter: int | None = None) -> Floats:
     status = "unsolved"
     for accuracy in _ACCURACIES:
         try:
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Solution may be inaccurate")  # the status says the same
-                program.solve(cp.CLARABEL, tol_gap_abs=accuracy, tol_gap_rel=accuracy, tol_feas=accuracy)
+                program.solve(
+                    cp.CLARABEL,
+                    tol_gap_abs=accuracy,
+                    tol_gap_rel=accuracy,
+                    tol_feas=accuracy,
+                    max_iter=max_iter or _MAX_ITER,
+                )
             status = program.status
         except cp.SolverError as error:
             status = str(error)
-        if status == cp.OPTIMAL:
+        at_limit = (
+            max_iter and status in cp.settings.SOLUTION_PRESENT and program.solver_stats.num_iters >= max_iter
+        )
+        if status == cp.OPTIMAL or at_limit:
             n = B.shape[1]
             return np.array(B.value).reshape(-1, n, n).transpose(0, 2, 1)
     raise SolverError(f"CVXPY did not reach an optimal status: {status}.")

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from dwgref.runtime.arrays import Floats
 from dwgref.runtime.wording import listing
 
 Names = Hashable | Sequence[Hashable]
@@ -47,11 +48,19 @@ def number_in(name: str, value: object, low: float, high: float = np.inf, *, clo
     raise ValueError(f"{name} must be a finite number {wanted}, not {value!r}.")
 
 
+def lambdas(lams: Any) -> Floats:
+    """One or more lambdas as an array."""
+    values = [number_in("Each of lams", value, 0) for value in as_list(lams)]
+    if not values:
+        raise ValueError("lams must hold at least one number.")
+    return np.array(values)
+
+
 def position_of(name: Hashable, known: Iterable[Hashable], kind: str = "series") -> int:
     """Where `name` stands in `known`; an unknown one is an error that suggests the nearest."""
     known = list(known)
     texts = [str(item) for item in known]
-    if name in known:
+    if isinstance(name, Hashable) and name in known:
         return known.index(name)
     if texts.count(str(name)) == 1:  # the command line spells a numbered column as text
         return texts.index(str(name))

@@ -1,9 +1,11 @@
 """How the Numba kernels are compiled, cached and announced."""
 
+import hashlib
 import sys
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -42,10 +44,20 @@ def allocator(function: Function) -> Function:
 
 def kernel(function: Function) -> Function:
     """Compile an entry point: serial and free of the GIL, so safe under threads and forks."""
+    # Numba names the cache after the function, and unpickles it before it sees that the source has changed.
+    # After an upgrade that would fail on a renamed type, so each version of the source gets its own cache.
+    function.__qualname__ += f"_{_source_digest(function)}"
     try:
         return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:  # no cache folder is writable
         return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+def _source_digest(function: Callable[..., Any]) -> str:
+    """Of this package's files that define what the function's module defines or imports."""
+    homes = {str(getattr(value, "__module__", None)) for value in function.__globals__.values()}
+    files = [sys.modules[name].__file__ for name in sorted(homes) if name.startswith("dwgref.")]
+    return hashlib.sha256(b"".join(Path(file).read_bytes() for file in files if file)).hexdigest()[:12]
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]

@@ -19,6 +19,10 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
+def percent(share: float) -> str:
+    return f"{100 * share:.3g}%"
+
+
 def printable(text: object) -> str:
     """Text from a file, made safe for a terminal."""
     return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in str(text))

@@ -4,8 +4,6 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from dwgref.runtime.arrays import Bools, Floats
-
 
 @dataclass(frozen=True, eq=False)
 class Selection:
@@ -20,7 +18,10 @@ class Selection:
         criterion. For ``"intensity"``: a row for each lambda. For ``"ebic"`` and ``"stepwise"``: a row
         for each target, with the point of its path that extended BIC chose.
     gap
-        The largest relative duality gap among the DWGLASSO solutions that the graph came from.
+        The relative duality gap that :func:`dwgref.certify` gives the DWGLASSO solution that the graph came
+        from, or the largest if there are several.
+    cause
+        None if `gap` is within `tol`. Otherwise, how rounding error keeps it above.
     lam
         The lambda chosen, for the standardised series, where the rule has a single one.
     threshold
@@ -33,6 +34,8 @@ class Selection:
         Whether the choice fell at the ``"largest"`` or ``"smallest"`` lambda tried.
     orders
         The criterion at each order tried; None if the order was given.
+    description, order_criterion, curve, score_name
+        The rule's own words and numbers, for the summary and for :func:`dwgref.plots.selection`.
     """
 
     rule: str
@@ -45,18 +48,8 @@ class Selection:
     at_grid_end: str | None = None
     l2_ratio: float = 0.0
     orders: pd.Series | None = field(default=None, repr=False)
-
-
-@dataclass(frozen=True, eq=False)
-class Choice:
-    """A rule's answer. `support` is indexed [target, source], with own lags.
-
-    `criterion` compares orders. `edge_gains` is how much each target's edges lowered it, and
-    `scores` is set by a rule that has its own.
-    """
-
-    support: Bools
-    selection: Selection
-    criterion: float = float("nan")
-    edge_gains: Floats | None = None
-    scores: Floats | None = None
+    cause: str | None = None
+    description: str = field(default="", repr=False)
+    order_criterion: str | None = field(default=None, repr=False)
+    curve: pd.Series | None = field(default=None, repr=False)
+    score_name: str = field(default="score", repr=False)

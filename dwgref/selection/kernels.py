@@ -1,8 +1,7 @@
 """Compiled refits: Cholesky factors that grow a source at a time, and the search built on them.
 
 A tiny ridge on the diagonal makes collinear sources harmless without any decision about rank, and a
-floor under the residual does the same for exact fits. The functions share one file because Numba's
-cache does not notice an edit to a callee elsewhere.
+floor under the residual does the same for exact fits.
 """
 
 from typing import NamedTuple
@@ -26,7 +25,7 @@ class Factor(NamedTuple):
     target: Floats
 
 
-class Rules(NamedTuple):
+class Scoring(NamedTuple):
     """What the stepwise search needs besides the moments."""
 
     spare_rows: float  # rows, less the free regressors
@@ -195,7 +194,7 @@ def _margin(gains: Floats, without: float, floor: float, spare: float, critical:
 
 @kernel
 def stepwise(
-    gram: Floats, cross: Floats, power: Floats, weights: Floats, rules: Rules, targets: Ints,
+    gram: Floats, cross: Floats, power: Floats, weights: Floats, scoring: Scoring, targets: Ints,
     critical: Floats, moves: int, stop: NDArray[np.uint8], support: Bools, margins: Floats,
 ) -> None:  # fmt: skip
     """Drop each target's weakest source while it fails, and add the strongest outsider while one passes.
@@ -236,10 +235,10 @@ def stepwise(
                 without = residual
                 for a in range(p if chosen[source] else 0):
                     without += gains[source, a]
-                spare = rules.spare_rows - p * (size - chosen[source])
+                spare = scoring.spare_rows - p * (size - chosen[source])
                 margin[source] = _margin(gains[source], without, floor, spare, critical)
-                margin[source] -= rules.handicap * (rules.wandering[source] and rules.wandering[target])
-                rank = margin[source] + rules.priority[source]
+                margin[source] -= scoring.handicap * (scoring.wandering[source] and scoring.wandering[target])
+                rank = margin[source] + scoring.priority[source]
                 if 0 < weights[target, source] < np.inf:
                     if chosen[source] and margin[source] <= 0 and rank < lowest:
                         weakest, lowest = source, rank
@@ -254,7 +253,7 @@ def stepwise(
                     kept += 1
                 for slot in range(kept, size):
                     f.sources[slot] = f.sources[slot + 1]
-            elif strongest >= 0 and size < rules.most_sources and step < moves:
+            elif strongest >= 0 and size < scoring.most_sources and step < moves:
                 chosen[strongest], f.sources[size], size = True, strongest, size + 1
             else:
                 break

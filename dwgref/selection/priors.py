@@ -1,12 +1,14 @@
 """Turning what is known in advance into the problem's weights."""
 
 from collections.abc import Hashable, Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from dwgref.problem.layouts import Filters
-from dwgref.runtime.arguments import position_of
+from dwgref.design.layouts import Filters
+from dwgref.graphs.labels import by_label
+from dwgref.runtime.arguments import as_list, position_of
 from dwgref.runtime.arrays import Bools, Floats
 from dwgref.runtime.wording import listing
 from dwgref.series.collinear import Collinearity
@@ -14,13 +16,17 @@ from dwgref.series.collinear import Collinearity
 Edges = Iterable[tuple[Hashable, Hashable]]
 
 
-def edge_mask(edges: Edges | None, names: pd.Index, what: str) -> Bools:
-    """(source, target) pairs as a mask indexed [target, source]."""
+def edge_mask(edges: Any, names: pd.Index, what: str) -> Bools:
+    """(source, target) pairs, a table of them or a labelled graph, as a mask indexed [target, source]."""
+    if isinstance(edges, pd.DataFrame):
+        if not {"source", "target"} <= set(edges.columns):
+            return np.asarray(by_label(edges, names, what), dtype=bool) & ~np.eye(len(names), dtype=bool)
+        edges = edges[["source", "target"]].itertuples(index=False)
     mask = np.zeros((len(names), len(names)), bool)
-    pairs = edges[["source", "target"]].itertuples(index=False) if isinstance(edges, pd.DataFrame) else edges
-    for pair in () if pairs is None else pairs:
-        if not isinstance(pair, tuple | list) or len(pair) != 2:
-            raise ValueError(f"{what} must be a list of (source, target) pairs, but it holds {pair!r}.")
+    for given in as_list(edges):
+        pair = as_list(given) if isinstance(given, tuple | list | np.ndarray) else []
+        if len(pair) != 2:
+            raise ValueError(f"{what} must be a list of (source, target) pairs, but it holds {given!r}.")
         source, target = (names.get_loc(name) if name in names else position_of(name, names) for name in pair)
         if source == target:
             raise ValueError(
@@ -73,4 +79,4 @@ def share_among_twins(filters: Filters, scores: Floats, forbidden: Bools, ties: 
         support[at] = allowed & support[at].any(axis=1, keepdims=True)
         scores[at] = allowed * scores[at].max(axis=1, keepdims=True)
     targets, sources = np.nonzero(support)
-    return Filters(targets, sources, coefs[:, targets, sources].T, filters.n_series)
+    return Filters(targets, sources, coefs[:, targets, sources].T, *support.shape)

@@ -1,1 +1,1 @@
-"""Time series as the estimators need them: trials, lag windows and deterministic terms."""
+"""Time series as the estimators need them: trials, gaps, deterministic terms and units."""

@@ -7,10 +7,11 @@ import numpy as np
 
 from dwgref.runtime.arrays import Floats, Ints
 from dwgref.runtime.wording import listing
-from dwgref.series.regression import Regression
-from dwgref.series.windows import row_blocks
+from dwgref.series.blocks import row_blocks
+from dwgref.series.standardised import Standardised
 
 _EXACT = 1e-11  # the share of variance left unexplained
+_MOST_NOTES = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,56 +31,58 @@ class Collinearity:
     groups: list[Ints]
 
 
-def find_collinearity(regression: Regression) -> Collinearity:
+def find_collinearity(standardised: Standardised) -> Collinearity:
     """Duplicates always; combinations only with more rows than series, since otherwise all are."""
-    n, rows = regression.panel.n_series, regression.panel.rows(0)
+    n, rows = standardised.panel.n_series, standardised.panel.rows(0)
     blocks = list(row_blocks(rows, n))
     # Twins have equal projections on any direction, so only neighbours in that order need comparing.
     rng = np.random.default_rng(0)
-    projection = sum(rng.standard_normal(len(block)) @ regression.read(block) for block in blocks) / np.sqrt(
-        len(rows)
-    )
-    ranked = np.array([j for j in np.argsort(np.abs(projection)) if regression.active[j]], dtype=int)
+    projection = sum(
+        rng.standard_normal(len(block)) @ standardised.read(block) for block in blocks
+    ) / np.sqrt(len(rows))
+    ranked = np.array([j for j in np.argsort(np.abs(projection)) if standardised.active[j]], dtype=int)
     twin_of, sign = np.arange(n), np.ones(n)
     for run in np.split(
         ranked, np.flatnonzero(np.diff(np.abs(projection[ranked])) > 10 * np.sqrt(_EXACT)) + 1
     ):
         if len(run) > 1:
             run = np.sort(run)
-            correlation = _correlation(regression, blocks, run)
+            correlation = _correlation(standardised, blocks, run)
             first = (1 - correlation**2 < _EXACT).argmax(axis=1)
             twin_of[run], sign[run] = run[first], np.sign(correlation[np.arange(len(run)), first])
 
     group = twin_of.copy()
-    distinct = np.flatnonzero(regression.active & (twin_of == np.arange(n)))
-    if 2 < len(distinct) < len(rows) - len(regression.levels):
-        for members in _combinations(_correlation(regression, blocks, distinct)):
+    distinct = np.flatnonzero(standardised.active & (twin_of == np.arange(n)))
+    if 2 < len(distinct) < len(rows) - len(standardised.levels):
+        for members in _combinations(_correlation(standardised, blocks, distinct)):
             group[np.isin(group, group[distinct[members]])] = group[distinct[members]].min()
     tied = np.flatnonzero(np.bincount(group) > 1)
     return Collinearity(twin_of, sign, [np.flatnonzero(group == label) for label in tied])
 
 
-def notes_on_series(regression: Regression, groups: list[list[Hashable]]) -> list[str]:
+def notes_on_series(standardised: Standardised, groups: list[list[Hashable]]) -> list[str]:
     """What the user should know of constant series and of the tied `groups`."""
-    panel, notes = regression.panel, []
+    panel, notes = standardised.panel, []
     if panel.constant.any():
         notes.append(f"Constant, and so without edges: {listing(panel.names[panel.constant])}.")
-    if (explained := ~regression.active & ~panel.constant).any():
+    if (explained := ~standardised.active & ~panel.constant).any():
         notes.append(
             f"Fully explained by the terms, and so without edges: {listing(panel.names[explained])}."
         )
-    for group in groups[:10]:
+    for group in groups[:_MOST_NOTES]:
         notes.append(
             f"Not identifiable: {listing(group)} are exact multiples or combinations of each other, "
             "so the data cannot say which of them an edge belongs to."
         )
-    return notes + [f"{len(groups) - 10} more such groups are in not_identifiable."] * (len(groups) > 10)
+    if len(groups) > _MOST_NOTES:
+        notes.append(f"{len(groups) - _MOST_NOTES} more such groups are in not_identifiable.")
+    return notes
 
 
-def _correlation(regression: Regression, blocks: list[Ints], series: Ints) -> Floats:
+def _correlation(standardised: Standardised, blocks: list[Ints], series: Ints) -> Floats:
     total = np.zeros((len(series), len(series)))
     for block in blocks:
-        values = regression.read(slice(block[0], block[-1] + 1), series)[block - block[0]]
+        values = standardised.read(slice(block[0], block[-1] + 1), series)[block - block[0]]
         total += values.T @ values
     return total / sum(map(len, blocks))
 

@@ -1,18 +1,17 @@
 """Choosing deterministic terms: those that some series needs beyond its own past."""
 
-import numbers
 from collections.abc import Sequence
 
 import numpy as np
 from scipy import special
 
-from dwgref.runtime.arguments import number_in, position_of
+from dwgref.runtime.arguments import as_list, number_in, position_of
 from dwgref.runtime.arrays import Floats
+from dwgref.series.blocks import row_blocks
 from dwgref.series.lines import refine_lines, sharpest_lines
 from dwgref.series.panel import Panel
-from dwgref.series.regression import Regression
+from dwgref.series.standardised import Standardised
 from dwgref.series.terms import CYCLE_DAYS, Term, term_columns
-from dwgref.series.windows import row_blocks
 
 Terms = str | float | Sequence[str | float] | None
 TERM_NAMES = ("auto", "none", "trend", "quadratic", "levels", *CYCLE_DAYS)
@@ -22,20 +21,22 @@ _MOST_LINES = 16
 _CONSTANT = Term("constant")
 
 
-def choose_terms(panel: Panel, request: Terms) -> Regression:
-    """The regression on a constant, the terms that `request` states and, with "auto", those found."""
-    items = [request] if isinstance(request, str | numbers.Real) else list(request or [])  # type: ignore[arg-type]
+def choose_terms(panel: Panel, request: Terms) -> Standardised:
+    """The series net of a constant, the terms that `request` states and, with "auto", those found."""
+    items = as_list(request)
     stated = [_CONSTANT] + [term for item in items for term in _stated(panel, item)]
-    regression = Regression(panel, list(dict.fromkeys(stated)))
+    standardised = Standardised(panel, list(dict.fromkeys(stated)))
     if "auto" not in items:
-        return regression
-    found = _supported(regression, _calendar_candidates(regression))
-    regression = Regression(panel, regression.terms + found) if found else regression
-    return _with_lines(regression)
+        return standardised
+    found = _supported(standardised, _calendar_candidates(standardised))
+    standardised = Standardised(panel, standardised.terms + found) if found else standardised
+    return _with_lines(standardised)
 
 
 def _stated(panel: Panel, item: str | float) -> list[Term]:
     n_trials = len(panel.times)
+    if item is False:
+        return []
     if not isinstance(item, str):
         period = number_in("A cycle's period in steps", item, 2)
         return [
@@ -65,8 +66,8 @@ def _harmonics(panel: Panel, name: str) -> list[Term]:
     ]
 
 
-def _calendar_candidates(regression: Regression) -> list[Term]:
-    panel, timeline = regression.panel, regression.timeline
+def _calendar_candidates(standardised: Standardised) -> list[Term]:
+    panel, timeline = standardised.panel, standardised.timeline
     candidates = _stated(panel, "levels") + _stated(panel, "quadratic")
     shifts = np.ptp(timeline.local_days - timeline.days) > 1e-6
     for name, days in CYCLE_DAYS.items():
@@ -76,14 +77,14 @@ def _calendar_candidates(regression: Regression) -> list[Term]:
                 candidates += [term] + [Term("cycle", days, term.degree, local=True)] * bool(
                     shifts and days < 8
                 )
-    return [term for term in candidates if term not in regression.terms]
+    return [term for term in candidates if term not in standardised.terms]
 
 
 class _OwnPast:
     """Each series regressed on its own lags and on any subset of `terms`, from one pass over the data."""
 
-    def __init__(self, regression: Regression, terms: list[Term]) -> None:
-        panel, complete = regression.panel, int(regression.panel.complete.sum())
+    def __init__(self, standardised: Standardised, terms: list[Term]) -> None:
+        panel, complete = standardised.panel, int(standardised.panel.complete.sum())
         # Enough lags to absorb a stochastic rhythm, while keeping most of the rows.
         lags = max(p for p in range(1, 9) if p == 1 or len(panel.rows(p)) >= max(0.85 * complete, 20 * p))
         rows, n = panel.rows(lags), panel.n_series
@@ -93,9 +94,9 @@ class _OwnPast:
         self.gram, self.cross = np.zeros((ends[-1],) * 2), np.zeros((n, lags + 1, ends[-1]))
         self.own = np.zeros((n, lags + 1, lags + 1))
         for block in row_blocks(rows, n * (lags + 1) + ends[-1], least=64):
-            exog = (panel.exog[block] - regression.exog_centre) / regression.exog_scale
-            columns = np.hstack([exog, term_columns(terms, regression.timeline, block)])
-            window = regression.read(slice(block[0] - lags, block[-1] + 1)).T.copy()
+            exog = (panel.exog[block] - standardised.exog_centre) / standardised.exog_scale
+            columns = np.hstack([exog, term_columns(terms, standardised.timeline, block)])
+            window = standardised.read(slice(block[0] - lags, block[-1] + 1)).T.copy()
             lagged = np.stack(
                 [window[:, block - block[0] + k] for k in range(lags + 1)], axis=1
             )  # the target is last
@@ -134,12 +135,12 @@ class _OwnPast:
         return float(max(alone, ratios.mean() - wander))
 
 
-def _supported(regression: Regression, candidates: list[Term], n_tests: int | None = None) -> list[Term]:
+def _supported(standardised: Standardised, candidates: list[Term], n_tests: int | None = None) -> list[Term]:
     """Add the best-supported candidate until none passes, then drop any that the others made needless."""
-    if not candidates or not len(regression.panel.rows(1)):
+    if not candidates or not len(standardised.panel.rows(1)):
         return []
-    base, n_tests = regression.terms, n_tests or len(candidates)
-    model, kept = _OwnPast(regression, base + candidates), list[Term]()
+    base, n_tests = standardised.terms, n_tests or len(candidates)
+    model, kept = _OwnPast(standardised, base + candidates), list[Term]()
     while rest := [term for term in candidates if term not in kept]:
         now = model.fit(base + kept)
         margins = [model.margin(term, now, model.fit([*base, *kept, term]), n_tests) for term in rest]
@@ -155,18 +156,18 @@ def _supported(regression: Regression, candidates: list[Term], n_tests: int | No
     return [term for term in candidates if term in kept]
 
 
-def _with_lines(regression: Regression) -> Regression:
+def _with_lines(standardised: Standardised) -> Standardised:
     """Add sharp spectral lines one at a time, each tested as if every frequency had been tried."""
-    panel, fixed, lines = regression.panel, regression.terms, list[Term]()
-    base, carriers = regression, np.arange(0)
+    panel, fixed, lines = standardised.panel, standardised.terms, list[Term]()
+    base, carriers = standardised, np.arange(0)
     while len(lines) < _MOST_LINES:
-        suspects, prominent = sharpest_lines(regression, _LEVEL)
+        suspects, prominent = sharpest_lines(standardised, _LEVEL)
         carriers = np.union1d(carriers, prominent)  # earlier lines keep the series that locate them
         for period in suspects:
             trial = refine_lines(base, [*lines, Term("line", period, n_trials=len(panel.times))], carriers)
-            if _supported(Regression(panel, fixed + trial[:-1]), trial[-1:], n_tests=len(panel.values)):
-                lines, regression = trial, Regression(panel, fixed + trial)
+            if _supported(Standardised(panel, fixed + trial[:-1]), trial[-1:], n_tests=len(panel.values)):
+                lines, standardised = trial, Standardised(panel, fixed + trial)
                 break
         else:
             break
-    return regression
+    return standardised

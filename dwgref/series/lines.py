@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from dwgref.runtime.arrays import Floats, Ints
-from dwgref.series.regression import Regression
+from dwgref.series.standardised import TERM_CUTOFF, Standardised
 from dwgref.series.terms import Term, term_columns
 
 _FEWEST_CYCLES = 2.5  # anything slower looks like a wandering level
@@ -14,11 +14,11 @@ _SUSPECTS = 3
 _CARRIERS = 8
 
 
-def sharpest_lines(regression: Regression, level: float) -> tuple[list[float], Ints]:
+def sharpest_lines(standardised: Standardised, level: float) -> tuple[list[float], Ints]:
     """Periods whose power stands out from its neighbours', and the series in which it does most."""
     from scipy import fft
 
-    panel = regression.panel
+    panel = standardised.panel
     span, rows = int(panel.clock.max()) + 1, panel.rows(1)
     if span < 32 or len(rows) < max(32 * len(panel.times), span / 8):
         return [], np.arange(0)
@@ -30,7 +30,7 @@ def sharpest_lines(regression: Regression, level: float) -> tuple[list[float], I
     for start in range(0, panel.n_series, width):
         series, power = slice(start, start + width), 0.0
         for block in trials:
-            now, before = regression.read(block, series), regression.read(block - 1, series)
+            now, before = standardised.read(block, series), standardised.read(block - 1, series)
             # One lag flattens the steep spectrum of a persistent series.
             whitened = np.zeros((length, now.shape[1]))
             whitened[panel.clock[block]] = now - before * (now * before).sum(axis=0) / (
@@ -60,14 +60,14 @@ def _over_background(power: Floats) -> Floats:
     return power * np.log(2) / (medians[np.minimum(np.arange(len(power)) // band, count - 1)] + 1e-300)
 
 
-def refine_lines(regression: Regression, lines: list[Term], carriers: Ints) -> list[Term]:
+def refine_lines(standardised: Standardised, lines: list[Term], carriers: Ints) -> list[Term]:
     """The periods that fit the `carriers` best, all together, since each line leaks into the others."""
     from scipy import optimize
 
-    panel = regression.panel
+    panel = standardised.panel
     rows, span = panel.rows(0), int(panel.clock.max()) + 1
-    fixed = term_columns(regression.terms, regression.timeline, rows)
-    values = regression.read(rows, carriers)
+    fixed = term_columns(standardised.terms, standardised.timeline, rows)
+    values = standardised.read(rows, carriers)
 
     def moved(shifts: Floats) -> list[Term]:
         return [
@@ -76,8 +76,10 @@ def refine_lines(regression: Regression, lines: list[Term], carriers: Ints) -> l
         ]
 
     def residuals(shifts: Floats) -> Floats:
-        columns = np.hstack([fixed, term_columns(moved(shifts), regression.timeline, rows)])
-        fitted = columns @ (np.linalg.pinv(columns.T @ columns, 1e-11, hermitian=True) @ (columns.T @ values))
+        columns = np.hstack([fixed, term_columns(moved(shifts), standardised.timeline, rows)])
+        fitted = columns @ (
+            np.linalg.pinv(columns.T @ columns, TERM_CUTOFF, hermitian=True) @ (columns.T @ values)
+        )
         return (values - fitted).ravel()
 
     return moved(optimize.least_squares(residuals, np.zeros(len(lines)), bounds=(-0.6, 0.6), max_nfev=20).x)

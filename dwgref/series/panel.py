@@ -1,29 +1,15 @@
 """The caller's data as one matrix of trials laid end to end, with its gaps known."""
 
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
-from dwgref.runtime.arguments import Names, as_list
 from dwgref.runtime.arrays import Bools, Floats, Ints
 from dwgref.runtime.wording import counted, listing, option
 from dwgref.series.cadence import Cadence
-from dwgref.series.glitches import without_glitches
-from dwgref.series.preparation import Transform, fill_forward, transformed
-from dwgref.tables.frames import frames_of
-from dwgref.tables.tidy import TableOptions, tidy
-
-
-class DataOptions(TableOptions, total=False):
-    """How data are to be prepared; :func:`dwgref.fit` describes each."""
-
-    transform: Transform | Mapping[Hashable, Transform] | None
-    fill: int
-    keep_glitches: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,11 +52,22 @@ class Panel:
         return ~(high / 2 - low / 2 > 2 * np.finfo(float).eps * np.maximum(np.abs(low), np.abs(high)))
 
     @cached_property
+    def missing(self) -> Bools:
+        return np.isnan(self.values)
+
+    @cached_property
     def complete(self) -> Bools:
         """Rows in which nothing that matters is missing."""
-        missing = np.isnan(self.values)
-        missing[:, self.constant] = False
-        return np.asarray(~missing.any(axis=1) & ~np.isnan(self.exog).any(axis=1))
+        return np.asarray(~self._gaps.any(axis=1) & ~np.isnan(self.exog).any(axis=1))
+
+    @property
+    def _gaps(self) -> Bools:
+        """The missing values that cost rows. A constant series is never fitted, so its own cost none."""
+        return self.missing & ~self.constant if self.missing.any() else self.missing
+
+    def among(self, series: list[int]) -> "Panel":
+        """Only these series, so that the others' gaps cost no rows."""
+        return replace(self, values=self.values[:, series], names=self.names[series])
 
     @cached_property
     def history(self) -> Ints:
@@ -105,10 +102,9 @@ class Panel:
         raise ValueError(f"{message} {advice}".strip())
 
     def _series_to_drop(self, order: int, needed: int) -> list[Hashable]:
-        missing = np.isnan(self.values) & ~self.constant
-        worst = np.argsort(-missing.sum(axis=0), kind="stable")[
-            : min(missing.any(axis=0).sum(), self.n_series - 1)
-        ]
+        missing = self._gaps
+        droppable = min(np.count_nonzero(missing.any(axis=0)), self.n_series - 1)
+        worst = np.argsort(-missing.sum(axis=0), kind="stable")[:droppable]
         holes = missing.sum(axis=1)
         for count, series in enumerate(worst, 1):
             holes -= missing[:, series]
@@ -126,91 +122,9 @@ class Panel:
             note = f"Gaps left {len(rows):,} of {possible:,} rows usable."
             if holes := int(((np.diff(self.clock) > 1) & (np.diff(self.trial) == 0)).sum()):
                 note += f" Time steps are missing in {counted(holes, 'place')}."
-            counts = pd.Series((np.isnan(self.values) & ~self.constant).sum(axis=0), self.names).nlargest(5)
+            counts = pd.Series(self._gaps.sum(axis=0), self.names).nlargest(5)
             if counts.any():
                 worst = ", ".join(f"{name!r} ({count:,})" for name, count in counts[counts > 0].items())
                 note += f" Most values are missing from {worst}."
             notes.append(note)
         return notes
-
-
-def as_panel(data: Any, exog: Any = None, **options: Unpack[DataOptions]) -> Panel:
-    """Tidy, align and prepare `data`. `exog` is a table beside it, or names some of its columns."""
-    if unknown := [name for name in options if name not in DataOptions.__annotations__]:
-        raise TypeError(f"Unexpected option {listing(unknown)}.")
-    transform, fill = options.pop("transform", None), options.pop("fill", 0)
-    keep_glitches = options.pop("keep_glitches", False)
-    table_options: Any = options
-    frames, exog_names = _with_exog(frames_of(data), exog)
-    trials = []
-    for number, frame in enumerate(frames):
-        try:
-            trials += tidy(frame, keep=exog_names, **table_options)
-        except ValueError as error:
-            raise ValueError(f"Trial {number}: {error}" if len(frames) > 1 else str(error)) from None
-    trial_names = [str(trial.attrs.get("trial", number)) for number, trial in enumerate(trials)]
-    notes = list(dict.fromkeys(note for trial in trials for note in trial.attrs["notes"]))
-    trials = _same_columns(trials, trial_names)
-    cadence = Cadence.infer([trial.index for trial in trials])
-    if not keep_glitches:
-        trials = without_glitches(trials, notes)
-    if fill:
-        trials = fill_forward(trials, cadence, fill, notes)
-    clocks = [cadence.clock(trial.index) for trial in trials]
-    if transform:
-        trials = transformed(trials, clocks, transform, exog_names, notes)
-
-    columns = trials[0].columns
-    values = np.vstack([trial.to_numpy() for trial in trials]) if len(trials) > 1 else trials[0].to_numpy()
-    is_exog = columns.map(str).isin([str(name) for name in exog_names])
-    empty = np.isnan(np.fmax.reduce(values)) & ~is_exog
-    if empty.any():
-        notes.append(f"Left out {listing(columns[empty])}: every value is missing.")
-    series = ~is_exog & ~empty
-    if not series.any():
-        raise ValueError("There is no series to fit. " + " ".join(notes))
-    return Panel(
-        values if series.all() else values[:, series],
-        columns if series.all() else columns[series],
-        values[:, is_exog],
-        list(columns[is_exog]),
-        [trial.index for trial in trials],
-        trial_names,
-        cadence,
-        np.concatenate(clocks),
-        np.repeat(np.arange(len(trials)), [len(trial) for trial in trials]),
-        notes,
-    )
-
-
-def _with_exog(frames: list[pd.DataFrame], exog: Names | Any) -> tuple[list[pd.DataFrame], list[Hashable]]:
-    named = isinstance(exog, Sequence) and all(isinstance(name, str) for name in exog)
-    if exog is None or named:
-        return frames, as_list(exog)
-    extras = frames_of(exog)
-    if [len(extra) for extra in extras] != [len(frame) for frame in frames]:
-        raise ValueError("exog must have a row for each row of data, trial by trial.")
-    joined = []
-    for frame, extra in zip(frames, extras):
-        if not isinstance(extra.index, pd.RangeIndex) and not extra.index.equals(frame.index):
-            if not (extra.index.is_unique and frame.index.isin(extra.index).all()):
-                raise ValueError("exog and data have different row labels; give them the same index.")
-            extra = extra.loc[frame.index]
-        extra = extra.set_axis(frame.index).rename(
-            columns=lambda name: name if isinstance(name, str) else f"exog {name}"
-        )
-        both = pd.concat([frame, extra], axis=1)
-        both.attrs = frame.attrs
-        joined.append(both)
-    return joined, list(extra.columns)
-
-
-def _same_columns(trials: list[pd.DataFrame], names: list[str]) -> list[pd.DataFrame]:
-    columns = trials[0].columns
-    for trial, name in zip(trials, names):
-        if len(odd := columns.symmetric_difference(trial.columns, sort=False)):
-            raise ValueError(
-                f"Trials {names[0]!r} and {name!r} do not hold the same series: {listing(odd)} is in "
-                f"only one. Choose the common ones with {option('columns', ['NAME', '...'])}."
-            )
-    return [trial if trial.columns.equals(columns) else trial[columns] for trial in trials]

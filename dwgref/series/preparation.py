@@ -1,11 +1,12 @@
 """Preparation that uses only the past: forward filling, logs and differences."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from dwgref.runtime.arguments import position_of, whole_number
+from dwgref.runtime.arguments import as_list, position_of, whole_number
 from dwgref.runtime.arrays import Ints
 from dwgref.runtime.wording import counted, listing, option
 from dwgref.series.cadence import Cadence
@@ -38,36 +39,61 @@ def fill_forward(
 
 
 def transformed(
-    trials: list[pd.DataFrame],
-    clocks: list[Ints],
-    transform: Transform | Mapping[Hashable, Transform],
-    untouched: list[Hashable],
-    notes: list[str],
-) -> list[pd.DataFrame]:
-    """Transform all series, or each that a mapping names. Nothing is differenced across a gap."""
+    trials: list[pd.DataFrame], clocks: list[Ints], transform: Any, exog: list[Hashable], notes: list[str]
+) -> tuple[list[pd.DataFrame], list[Ints]]:
+    """Transform all columns, or each that a mapping names. Nothing is differenced across a gap."""
     columns = trials[0].columns
     if isinstance(transform, Mapping):
-        plans = [([columns[position_of(name, columns)]], steps) for name, steps in transform.items()]
+        plans = [([columns[position_of(name, columns)]], _steps(words)) for name, words in transform.items()]
+        notes += [_took(steps, listing(names)) for names, steps in plans if steps]
     else:
-        plans = [([name for name in columns if name not in untouched], transform)]
-    trials, lost = [trial.copy() for trial in trials], 0
-    for names, plan in plans:
-        words = [plan] if isinstance(plan, str) else list(plan)
-        steps = [
-            step
-            for word in words
-            for step in list(TRANSFORMS.values())[position_of(word, TRANSFORMS, "transform")]
-        ]
+        steps = _steps(transform)
+        spared = [name for name in exog if _is_spared(trials, clocks, name, steps)]
+        plans = [([name for name in columns if name not in spared], steps)]
+        covered = [name for name in exog if name not in spared]
+        notes.append(_took(steps, "every series" + (f" and of {listing(covered)}" if covered else "")))
+        if spared:
+            notes.append(f"Did not transform {listing(spared)}: an indicator, or a regressor without a log.")
+
+    trials = [trial.copy() for trial in trials]
+    for names, steps in plans:
         for trial, clock in zip(trials, clocks):
-            for step in steps:
-                trial[names] = _log(trial[names]) if step == "log" else _difference(trial[names], clock)
-        lost = max(lost, steps.count("diff"))
-        which = listing(names) if isinstance(transform, Mapping) else "every series"
-        notes.append(f"Took {', then '.join(steps)} of {which}; results are in those units.")
-    for k, trial in enumerate(trials):  # the first rows are now empty, which is no gap
-        start = min(lost, len(trial) - 1)
-        trials[k], clocks[k] = trial.iloc[start:], clocks[k][start:] - clocks[k][start]
-    return trials
+            trial[names] = _apply(steps, trial[names], clock)
+    emptied = max(steps.count("diff") for _, steps in plans)  # these first rows are no gap
+    starts = [min(emptied, len(trial) - 1) for trial in trials]
+    return (
+        [trial.iloc[start:] for trial, start in zip(trials, starts)],
+        [clock[start:] - clock[start] for clock, start in zip(clocks, starts)],
+    )
+
+
+def _steps(words: Transform) -> list[str]:
+    known = list(TRANSFORMS)
+    return [
+        step for word in as_list(words) for step in TRANSFORMS[known[position_of(word, known, "transform")]]
+    ]
+
+
+def _took(steps: list[str], which: str) -> str:
+    return f"Took {', then '.join(steps)} of {which}; results are in those units."
+
+
+def _is_spared(trials: list[pd.DataFrame], clocks: list[Ints], name: Hashable, steps: list[str]) -> bool:
+    """Whether an exogenous regressor is an indicator, such as of holidays, or cannot take these steps."""
+    if all(trial[name].dropna().isin([0, 1]).all() for trial in trials):
+        return True
+    try:
+        for trial, clock in zip(trials, clocks):
+            _apply(steps, trial[[name]], clock)
+    except ValueError:
+        return True
+    return False
+
+
+def _apply(steps: list[str], table: pd.DataFrame, clock: Ints) -> pd.DataFrame:
+    for step in steps:
+        table = _log(table) if step == "log" else _difference(table, clock)
+    return table
 
 
 def _log(table: pd.DataFrame) -> pd.DataFrame:

@@ -2,16 +2,20 @@
 
 import numpy as np
 
-from dwgref.convex.prox import LossProx, prox_penalty
-from dwgref.problem.certificate import certify, loss_gradient
-from dwgref.problem.layouts import Filters, from_alternate, to_alternate
-from dwgref.problem.problem import Problem
+from dwgref.convex.prox import LossProx
+from dwgref.design.layouts import from_rows, to_rows
+from dwgref.problem.problem import Problem, loss_gradient
 from dwgref.runtime.arguments import number_in
 from dwgref.runtime.arrays import Floats
-from dwgref.solvers.solution import History, Solution
+from dwgref.solvers.progress import Progress
+from dwgref.solvers.solution import Solution
 
 _RELAXATION = 1.7
-_CHECK_EVERY = 5  # a certificate costs about as much as an iteration
+_CHECK_EVERY = 5  # a certificate costs a few iterations
+_ADAPT_AFTER = 5
+_ADAPT_SLOWER = 1.3  # ever rarer changes, because ADMM is only sure to converge once the step stays put
+_STEP_RANGE = 1e8
+_MOST_CHANGE = 5
 
 
 def admm(
@@ -24,7 +28,7 @@ def admm(
     history: bool = False,
     mu: float | None = None,
 ) -> Solution:
-    r"""Minimise f + g, the loss with its ridge term and the depth-wise penalty, by
+    r"""Minimise f + g, the loss with its ridge term and the rest of the penalty, by
 
     .. math::
         x &\leftarrow \operatorname{prox}_{\mu f}(z - u) \\
@@ -42,40 +46,35 @@ def admm(
         A fixed step, which gives exactly the recursion above. By default each target's step adapts
         to balance its two residuals, and x is over-relaxed.
     """
-    threshold, ridge = problem.penalties(lam)
-    shared_ridge = float(ridge.min())  # f takes what all groups share (Prop. 3.14), and g the rest
+    g = problem.penalty.at(lam)
+    ridge = float(g.ridge.min())  # f takes the ridge term that all groups share (Prop. 3.14), and g the rest
     loss_prox = LossProx(problem.moments.gram, problem.moments.cross.T)
     adaptive = mu is None
     first = _first_step(loss_prox) if mu is None else number_in("mu", mu, 0, closed=False)
     step = np.full((problem.n_series, 1), first)
 
-    z = np.zeros((problem.order, problem.n_series, problem.n_series)) if start is None else start
-    u = np.zeros_like(z) if start is None else -step * (loss_gradient(problem, z) + 2 * shared_ridge * z)
-    rows: list[tuple[float, ...]] = []
-    next_adaptation = _CHECK_EVERY
+    def prox_f(v: Floats) -> Floats:
+        return from_rows(loss_prox(to_rows(v).T, step.T, ridge).T, problem.order)
+
+    z = np.zeros(problem.design.shape) if start is None else start
+    u = np.zeros_like(z) if start is None else -step * (loss_gradient(problem, z) + 2 * ridge * z)
+    progress = Progress(problem, lam, tol, max_iter, _CHECK_EVERY, history)
+    next_adaptation = _ADAPT_AFTER
     for k in range(1, max_iter + 1):
         previous = z
-        x = from_alternate(loss_prox(to_alternate(z - u), step.T, shared_ridge))
+        x = prox_f(z - u)
         relaxed = z + _RELAXATION * (x - z) if adaptive else x
-        z = prox_penalty(relaxed + u, step * threshold, step * (ridge - shared_ridge))
+        z = g.prox(relaxed + u, step, less_ridge=ridge)
         u = u + relaxed - z
 
-        due = k % _CHECK_EVERY == 0 or k == max_iter
-        if due or history:
-            certificate = certify(problem, lam, z)
-            residuals = float(np.linalg.norm(x - z)), float(np.linalg.norm((z - previous) / step))
-            rows.append((k, certificate.objective, certificate.gap, *residuals))
-            if due and certificate.gap <= tol:
-                break
+        residuals = [x - z, (z - previous) / step] if history else []
+        if progress.done(k, z, *(float(np.linalg.norm(residual)) for residual in residuals)):
+            break
         if adaptive and k == next_adaptation:
-            # Ever rarer changes, because ADMM is only sure to converge once the step stays put.
-            next_adaptation = int(1.3 * k) + _CHECK_EVERY
-            balanced = np.clip(step * _imbalance(x, z, previous, u), first / 1e8, first * 1e8)
+            next_adaptation = int(_ADAPT_SLOWER * k) + _ADAPT_AFTER
+            balanced = np.clip(step * _imbalance(x, z, previous, u), first / _STEP_RANGE, first * _STEP_RANGE)
             u, step = u * balanced / step, balanced
-
-    record = History.from_rows(rows) if history else None
-    gap = certificate.gap
-    return Solution("admm", lam, certificate.objective, gap, gap <= tol, k, Filters.from_dense(z), record)
+    return progress.solution("admm", z)
 
 
 def _first_step(loss_prox: LossProx) -> float:
@@ -92,4 +91,4 @@ def _imbalance(x: Floats, z: Floats, previous: Floats, u: Floats) -> Floats:
     primal = size(x - z) * size(u)
     dual = size(z - previous) * np.maximum(size(x), size(z))
     ratio = np.divide(dual, primal, out=np.where(dual > 0, np.inf, 1.0), where=primal > 0)
-    return np.clip(np.sqrt(ratio), 0.2, 5)
+    return np.clip(np.sqrt(ratio), 1 / _MOST_CHANGE, _MOST_CHANGE)

@@ -1,6 +1,6 @@
 """The compiled coordinate solver: one target's whole path at a time.
 
-Everything works on a `Design`, in which each source's lags are rotated and scaled so that its Gram
+Everything works on `Rotated` moments, in which each source's lags are rotated and scaled so that its Gram
 block is diagonal with largest entry 1, and each target has mean square 1. At each lambda:
 
 1. Start on the line through the last two solutions.
@@ -9,8 +9,7 @@ block is diagonal with largest entry 1, and each target has mean square 1. At ea
 3. Screen all other sources in single precision, admitting any that rounding leaves in doubt.
 4. Recompute the working set's correlations in double precision, and stop on the duality gap.
 
-A Newton step on the support takes over where sweeps are slow. The functions share one file because
-Numba's cache does not notice an edit to a callee elsewhere.
+A Newton step on the support takes over where sweeps are slow.
 """
 
 from typing import Any, NamedTuple
@@ -18,8 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dwgref.problem.certificate import OBJECTIVE_FLOOR
-from dwgref.runtime.arrays import Floats, Ints
+from dwgref.runtime.arrays import EPS, Floats, Ints
 from dwgref.runtime.compiled import allocator, helper, inlined, kernel
 from dwgref.solvers.simd import LANES, subtract_rows
 
@@ -28,10 +26,10 @@ MEMORY = 5  # iterates that Anderson mixing combines
 _ADMIT = 0.98  # a source joins the working set when it is predicted to come this near its threshold
 _SINGLE_EPS = 2.0**-23
 _PIVOT = 1e-12
-_FLOOR = OBJECTIVE_FLOOR / 2
+RESOLUTION = 2 * EPS  # the moments cannot show a smaller gap than this share of a target's mean square
 
 
-class Design(NamedTuple):
+class Rotated(NamedTuple):
     """The moments as the kernel wants them, shared by all targets."""
 
     gram: Floats
@@ -42,7 +40,8 @@ class Design(NamedTuple):
     largest_scale: float
     target_scale: Floats
     weights: Floats
-    l2_ratio: float
+    norm_share: float  # the penalty's, on a group's norm and on its square
+    ridge_share: float
 
 
 class Screen(NamedTuple):
@@ -59,7 +58,7 @@ class Work(NamedTuple):
     """The working set's state. A slot is one source; a column is one of a slot's lags."""
 
     members: Ints  # slot -> source
-    columns: Ints  # column -> its place in the design
+    columns: Ints  # column -> its place in the Gram matrix
     threshold: Floats  # slot -> factor on the norm, at this lambda
     ridge: Floats  # slot -> twice the factor on the squared norm
     block: Floats  # the Gram matrix of the columns
@@ -211,7 +210,7 @@ def _sweep(w: Work, size: int, p: int) -> tuple[float, float]:
 
 @inlined
 def _gap(w: Work, size: int, p: int) -> tuple[float, float]:
-    """The objective and absolute gap, as in `certify`, given that the free slots are optimal."""
+    """The objective and absolute gap, to stop on, given that the free slots are optimal."""
     coef, base, change, cross, thresholds, ridges = w.coef, w.base, w.change, w.cross, w.threshold, w.ridge
     penalty = alignment = explained = conjugate = 0.0
     worst, worst_threshold = 1.0, 1.0  # squared; their ratio is the largest violation
@@ -324,7 +323,7 @@ def _descend(w: Work, size: int, p: int, tol: float, budget: int) -> tuple[int, 
             objective, gap = _sweep(w, size, 3)
         else:
             objective, gap = _sweep(w, size, p)
-        if gap <= 0.9 * tol * max(objective, _FLOOR):
+        if gap <= 0.9 * max(tol * objective, RESOLUTION):
             return sweeps + 1, True
         _mix(w, size, p, sweeps)
     return budget, False
@@ -500,8 +499,8 @@ def _admit(w: Work, s: Screen, size: int, grown: int, p: int, gram: Floats, cros
 
 
 @helper
-def _price(w: Work, size: int, d: Design, target: int, lam: float) -> None:
-    """Set the slots' penalties, in the design's units."""
+def _price(w: Work, size: int, d: Rotated, target: int, lam: float) -> None:
+    """Set the slots' penalties, in the rotated units."""
     weights, scales, members, thresholds, ridges = (
         d.weights[target],
         d.source_scale,
@@ -509,7 +508,7 @@ def _price(w: Work, size: int, d: Design, target: int, lam: float) -> None:
         w.threshold,
         w.ridge,
     )
-    on_norm, on_square = lam * (1 - d.l2_ratio) / d.target_scale[target], 2 * lam * d.l2_ratio
+    on_norm, on_square = lam * d.norm_share / d.target_scale[target], 2 * lam * d.ridge_share
     for slot in range(size):
         inverse = 1 / scales[members[slot]]
         thresholds[slot] = on_norm * weights[members[slot]] * inverse
@@ -518,13 +517,13 @@ def _price(w: Work, size: int, d: Design, target: int, lam: float) -> None:
 
 @helper
 def _solve_point(
-    w: Work, s: Screen, size: int, d: Design, target: int, lam: float, ahead: float, tol: float,
+    w: Work, s: Screen, size: int, d: Rotated, target: int, lam: float, ahead: float, tol: float,
     max_sweeps: int, stop: NDArray[np.uint8],
 ) -> tuple[int, int, float, float]:  # fmt: skip
     """Solve at `lam`; returns the working set's size (-1 if it overflowed), sweeps, objective and gap."""
     p, capacity = d.basis.shape[1], len(w.threshold)
     coef, base, last_coef, last_base = w.coef, w.base, w.last_coef, w.last_base
-    level = lam * (1 - d.l2_ratio) / d.target_scale[target] / d.largest_scale
+    level = lam * d.norm_share / d.target_scale[target] / d.largest_scale
     grown = _find_entrants(s, w.members, size, p, _ADMIT * level, ahead, 0.0)
     for k in range(len(s.now)):
         s.before[k] = s.now[k]
@@ -557,9 +556,9 @@ def _solve_point(
         gap += unsettled
         stalls, best = (0, gap) if gap < best else (stalls + 1, best)
         give_up = sweeps >= max_sweeps or stalls > 200 or stop[0] != 0
-        certified = gap <= tol * max(objective, _FLOOR)
+        solved = gap <= max(tol * objective, RESOLUTION)
         grown = _find_entrants(s, w.members, size, p, level, 0.0, _screen(w, s, size, p, d.gram_single))
-        if grown == size and (certified or give_up):
+        if grown == size and (solved or give_up):
             return size, sweeps, objective, gap
 
 
@@ -572,7 +571,7 @@ def _count_active(w: Work, size: int, p: int) -> int:
 
 
 @helper
-def _begin(w: Work, s: Screen, d: Design, target: int, start: Floats) -> int:
+def _begin(w: Work, s: Screen, d: Rotated, target: int, start: Floats) -> int:
     """Fill the working set with the free sources, then the warm start's; -1 if they overflow it."""
     (n, p, _), weights, cross, scales = d.basis.shape, d.weights[target], d.cross[target], d.source_scale
     size, top = 0, d.largest_scale
@@ -600,7 +599,7 @@ def _begin(w: Work, s: Screen, d: Design, target: int, start: Floats) -> int:
 
 
 @helper
-def _store(w: Work, size: int, d: Design, target: int, sources: Ints, values: Floats, stored: int) -> int:
+def _store(w: Work, size: int, d: Rotated, target: int, sources: Ints, values: Floats, stored: int) -> int:
     """Append the non-zero groups in the data's units; returns the new number stored."""
     p, coef, basis, members, unit = d.basis.shape[1], w.coef, d.basis, w.members, d.target_scale[target]
     for slot in range(size):
@@ -625,12 +624,12 @@ def _enlarged(array: NDArray[Any], used: int, length: int) -> NDArray[Any]:
 
 @kernel
 def trace_paths(
-    d: Design, targets: Ints, lams: Floats, limits: Ints, start: Floats, tol: float, max_sweeps: int,
+    d: Rotated, targets: Ints, lams: Floats, limit: int, start: Floats, tol: float, max_sweeps: int,
     stop: NDArray[np.uint8], counts: Ints, sweeps: Ints, objectives: Floats, gaps: Floats,
 ) -> tuple[Ints, Floats]:  # fmt: skip
-    """Solve each target along its row of descending `lams`, until its support outgrows its limit.
+    """Solve each target along its row of descending `lams`, until its support outgrows `limit`.
 
-    Fills the last four arrays, in the design's units, for the points reached. Returns the sources
+    Fills the last four arrays, in the rotated units, for the points reached. Returns the sources
     and lag coefficients of the non-zero groups, target by target and point by point.
     """
     n, p, _ = d.basis.shape
@@ -658,7 +657,7 @@ def trace_paths(
                 values = _enlarged(values, stored * p, len(sources) * p)
             counts[t, k] = _store(w, size, d, targets[t], sources, values, stored) - stored
             stored += counts[t, k]
-            if counts[t, k] > limits[t] or stop[0]:
+            if counts[t, k] > limit or stop[0]:
                 break
         if size < 0:  # the working set overflowed: take this target again with more room
             w, stored = _allocate(n, min(n, 2 * len(w.threshold)), p), first

@@ -2,7 +2,6 @@
 
 Written as LLVM vectors because the loop is short and runs millions of times: the compiler's own
 version spends as long on overlap checks and leftover elements as on the arithmetic.
-After editing this file, delete the cache of ``kernels.py`` in ``__pycache__``, which does not notice.
 """
 
 from typing import Any

@@ -1,29 +1,31 @@
 """The two doors to the solvers: one lambda, or a path."""
 
 import importlib
-import warnings
+import inspect
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dwgref.problem.certificate import checked_coefs
+from dwgref.penalties import DWGLASSO
 from dwgref.problem.problem import Problem
-from dwgref.runtime.arguments import number_in, position_of, whole_number
-from dwgref.runtime.errors import ConvergenceWarning
-from dwgref.solvers.solution import Solution
+from dwgref.runtime.arguments import lambdas, number_in, position_of, whole_number
+from dwgref.runtime.wording import listing
+from dwgref.solvers.solution import Solution, warn_of_unconverged
 
 if TYPE_CHECKING:
     from dwgref.solvers.coordinate import Path
 
 # Each name is a module of this package and the function in it; loading waits until it is used.
 SOLVERS = ("coordinate", "admm", "subgradient", "cvxpy")
+_DEFAULT_GRID = np.geomspace(1, 0.01, 50)
 
 
 def solve(
     problem: Problem,
     lam: float,
-    solver: str = "coordinate",
+    solver: str | None = None,
     tol: float = 1e-8,
     *,
     max_iter: int | None = None,
@@ -35,9 +37,11 @@ def solve(
     Parameters
     ----------
     solver
-        ``"coordinate"`` (the fastest), ``"admm"``, ``"subgradient"`` or ``"cvxpy"``.
+        ``"coordinate"`` (the fastest), ``"admm"``, ``"subgradient"`` or ``"cvxpy"``. The default is
+        the first for DWGLASSO, and ADMM for any other penalty.
     max_iter
-        A solver that reaches it, or otherwise stops short, gives a `ConvergenceWarning`.
+        A solver that reaches it, or otherwise stops short, gives a `ConvergenceWarning`. Where
+        rounding error is in the way, the warning and the solution's `cause` say how.
     start
         Coefficients or an earlier solution to start from (hand-written solvers only).
     **options
@@ -50,20 +54,30 @@ def solve(
     >>> solution.coefs.item(), solution.converged
     (0.75, True)
     """
+    if solver is None:
+        solver = "coordinate" if type(problem.penalty) is DWGLASSO else "admm"
     name = SOLVERS[position_of(solver, SOLVERS, "solver")]
     lam, tol = number_in("lam", lam, 0), number_in("tol", tol, 0)
     if max_iter is not None:
         options["max_iter"] = whole_number("max_iter", max_iter)
     if start is not None:
-        options["start"] = checked_coefs(problem, start.coefs if isinstance(start, Solution) else start)
+        options["start"] = problem.checked_coefs(start.coefs if isinstance(start, Solution) else start)
         if not np.isfinite(options["start"]).all():
             raise ValueError("start holds NaN or infinity.")
     function = getattr(importlib.import_module(f"dwgref.solvers.{name}"), name)
+    _require_known(options, function)
     solution: Solution = function(problem, lam, tol=tol, **options)
-    if not solution.converged:
-        message = f"{name} stopped at a gap of {solution.gap:.1e} after {solution.iterations:,} iterations"
-        warnings.warn(f"{message}; tol is {tol:g}.", ConvergenceWarning, stacklevel=2)
+    warn_of_unconverged([solution], tol)
     return solution
+
+
+def _require_known(options: dict[str, Any], solver: Callable[..., Solution]) -> None:
+    parameters = inspect.signature(solver).parameters.values()
+    known = [parameter.name for parameter in parameters if parameter.kind is parameter.KEYWORD_ONLY]
+    if unknown := [name for name in options if name not in known]:
+        raise ValueError(
+            f"The {solver.__name__} solver has no option {listing(unknown)}. It takes {listing(known)}."
+        )
 
 
 def solve_path(
@@ -89,13 +103,6 @@ def solve_path(
     if lams is None:
         if np.isinf(problem.lambda_max):
             raise ValueError("Pure ridge has no lambda_max to start a path from; pass lams.")
-        lams = problem.lambda_max * np.geomspace(1, 0.01, 50)
-    grid = np.array(lams, dtype=float)
-    if grid.ndim != 1 or not len(grid) or not (np.isfinite(grid) & (grid >= 0)).all():
-        raise ValueError("lams must be a non-empty list of finite numbers of at least 0.")
-    tol = number_in("tol", tol, 0)
-    path = coordinate_path(problem, grid, tol, whole_number("max_iter", max_iter), n_jobs=n_jobs)
-    if short := int((~(path.gaps <= tol)).sum()):
-        message = f"{short} of {len(path)} points stopped short, at gaps up to {path.gaps.max():.1e}"
-        warnings.warn(f"{message}; tol is {tol:g}.", ConvergenceWarning, stacklevel=2)
-    return path
+        lams = problem.lambda_max * _DEFAULT_GRID
+    tol, max_iter = number_in("tol", tol, 0), whole_number("max_iter", max_iter)
+    return coordinate_path(problem, lambdas(lams), tol, max_iter, n_jobs)

@@ -2,13 +2,10 @@
 
 import numpy as np
 
-from dwgref.convex.norms import group_norms, norm_subgradient
-from dwgref.convex.prox import prox_penalty
-from dwgref.problem.certificate import certify, loss_gradient
-from dwgref.problem.layouts import Filters
-from dwgref.problem.problem import Problem
+from dwgref.problem.problem import Problem, loss_gradient
 from dwgref.runtime.arrays import Floats
-from dwgref.solvers.solution import History, Solution
+from dwgref.solvers.progress import Progress
+from dwgref.solvers.solution import Solution
 
 _FREE_REVERSALS = 10
 _CHECK_EVERY = 10
@@ -32,37 +29,14 @@ def subgradient(
     The objective does not fall at every step, so the best iterate that was certified is returned.
     Expect a gap near 1e-4, and do not read a graph from it: groups that should be zero keep crossing zero.
     """
-    threshold, ridge = problem.penalties(lam)
-    finite_threshold = np.where(np.isinf(threshold), 0, threshold)
-    curvature = float(np.linalg.eigvalsh(problem.moments.gram)[-1] + 2 * ridge.max()) or 1.0
-    shape = problem.order, problem.n_series, problem.n_series
-    coefs = np.zeros(shape) if start is None else np.where(np.isinf(threshold), 0, start)
-    best, certificate = coefs, certify(problem, lam, coefs)
-    rows: list[tuple[float, ...]] = [(0, certificate.objective, certificate.gap)]
-    k, reversals, direction = 0, 1, np.zeros(shape)
-    while k < max_iter and certificate.gap > tol:
-        k += 1
-        smooth = loss_gradient(problem, coefs) + 2 * ridge * coefs
-        # At a zero group the penalty's subgradient is free to cancel as much of the gradient as it can.
-        previous, direction = (
-            direction,
-            np.where(
-                group_norms(coefs) > 0,
-                smooth + finite_threshold * norm_subgradient(coefs),
-                prox_penalty(smooth, threshold),
-            ),
-        )
+    penalty = problem.penalty.at(lam)
+    curvature = float(np.linalg.eigvalsh(problem.moments.gram)[-1] + 2 * penalty.ridge.max()) or 1.0
+    coefs = np.zeros(problem.design.shape) if start is None else np.where(penalty.forbidden, 0, start)
+    progress = Progress(problem, lam, tol, max_iter, _CHECK_EVERY, history)
+    k, reversals, previous = 0, 1, np.zeros_like(coefs)
+    while not progress.done(k, coefs):
+        direction = penalty.shortest_subgradient(coefs, loss_gradient(problem, coefs))
         reversals += bool(np.vdot(direction, previous) < 0)
-        coefs = coefs - min(1, _FREE_REVERSALS / reversals) / curvature * direction
-        due = k % _CHECK_EVERY == 0 or k == max_iter
-        if due or history:
-            current = certify(problem, lam, coefs)
-            rows.append((k, current.objective, current.gap))
-            if due and current.objective <= certificate.objective:
-                best, certificate = coefs, current
-
-    record = History.from_rows(rows) if history else None
-    gap = certificate.gap
-    return Solution(
-        "subgradient", lam, certificate.objective, gap, gap <= tol, k, Filters.from_dense(best), record
-    )
+        step = min(1, _FREE_REVERSALS / reversals) / curvature
+        k, coefs, previous = k + 1, coefs - step * direction, direction
+    return progress.solution("subgradient", progress.best)

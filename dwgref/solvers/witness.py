@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dwgref.convex.induced import NormBracket, induced_norm
-from dwgref.convex.norms import group_norms
-from dwgref.problem.certificate import loss_gradient
-from dwgref.problem.problem import Problem
+from dwgref.penalties import DWGLASSO
+from dwgref.problem.problem import Problem, loss_gradient
 from dwgref.runtime.arguments import number_in
 from dwgref.runtime.arrays import Bools, Floats
 from dwgref.solvers.solve import solve
+
+_TOL = 1e-12  # the dual is read off the gradient, which is only as exact as the gap's square root
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +47,8 @@ class Witness:
 def primal_dual_witness(problem: Problem, lam: float, support: ArrayLike) -> Witness:
     """Solve with everything outside ``support[target, source]`` forbidden, and see whether anything wants in.
 
-    Free groups count as part of the support.
+    Free groups count as part of the support. A labelled graph has sources in rows, as
+    :meth:`Problem.checked_support` describes, and only its edges can be missed.
 
     Examples
     --------
@@ -55,11 +57,12 @@ def primal_dual_witness(problem: Problem, lam: float, support: ArrayLike) -> Wit
     [False, True, False]
     """
     inside, lam = _inside(problem, support), number_in("lam", lam, 0, closed=False)
-    restricted = replace(problem, weights=np.where(inside, problem.weights, np.inf))
-    coefs = solve(restricted, lam, tol=1e-12).coefs
-    pull = group_norms(loss_gradient(problem, coefs))
+    restricted = problem.with_penalty(weights=np.where(inside, problem.weights, np.inf))
+    coefs = solve(restricted, lam, tol=_TOL).coefs
+    pull = problem.penalty.group_dual_norm(loss_gradient(problem, coefs))
     dual = np.divide(pull, problem.penalties(lam)[0], out=np.zeros_like(pull), where=~inside)
-    return Witness(coefs, dual, inside & (problem.weights > 0) & ~coefs.any(axis=0))
+    missed = problem.checked_support(support, own_lags=False) & ~problem.penalty.free & ~coefs.any(axis=0)
+    return Witness(coefs, dual, missed)
 
 
 def incoherence(problem: Problem, support: ArrayLike) -> NormBracket:
@@ -69,28 +72,28 @@ def incoherence(problem: Problem, support: ArrayLike) -> NormBracket:
     block is scaled by its groups' weights. An `upper` below 1 means that, without noise, no lambda
     brings in a false edge. It says nothing of whether the minimiser is unique.
     """
-    inside, p, gram = _inside(problem, support), problem.order, problem.moments.gram
-    if problem.l2_ratio:
-        raise ValueError("Incoherence is defined here for l2_ratio = 0; the witness covers the elastic net.")
-    brackets = [NormBracket(0.0, 0.0, np.zeros(0))]
-    for target, weights in enumerate(problem.weights):
-        S, outside = (
-            np.flatnonzero(np.repeat(mask, p))
-            for mask in (inside[target], ~inside[target] & (weights < np.inf))
+    inside, order, gram = _inside(problem, support), problem.order, problem.moments.gram
+    if problem.l2_ratio or type(problem.penalty) is not DWGLASSO:
+        raise ValueError(
+            "Incoherence is defined here for DWGLASSO with l2_ratio = 0; the witness covers the rest."
         )
-        if not len(S) or not len(outside):
-            continue
-        if np.linalg.matrix_rank(gram[np.ix_(S, S)], hermitian=True) < len(S):
+    outside = ~inside & ~problem.penalty.forbidden
+    brackets = [NormBracket(0.0, 0.0, np.zeros(0))]
+    for target in np.flatnonzero(inside.any(axis=1) & outside.any(axis=1)):
+        true = np.flatnonzero(np.repeat(inside[target], order))
+        false = np.flatnonzero(np.repeat(outside[target], order))
+        if np.linalg.matrix_rank(gram[np.ix_(true, true)], hermitian=True) < len(true):
             raise ValueError(f"The sources of target {target} are collinear, so incoherence is not defined.")
-        mixing, w = np.linalg.solve(gram[np.ix_(S, S)], gram[np.ix_(S, outside)]).T, np.repeat(weights, p)
-        brackets.append(induced_norm(mixing * w[S] / w[outside, None], p, domain="dual", codomain="dual"))
-    return replace(
-        max(brackets, key=lambda bracket: bracket.lower), upper=max(bracket.upper for bracket in brackets)
-    )
+        mixing = np.linalg.solve(gram[np.ix_(true, true)], gram[np.ix_(true, false)]).T
+        weights = np.repeat(problem.weights[target], order)
+        weighted = mixing * weights[true] / weights[false, None]
+        brackets.append(induced_norm(weighted, order, domain="dual", codomain="dual"))
+    worst = max(brackets, key=lambda bracket: bracket.lower)
+    return replace(worst, upper=max(bracket.upper for bracket in brackets))
 
 
 def _inside(problem: Problem, support: ArrayLike) -> Bools:
     inside = problem.checked_support(support)
-    if problem.l2_ratio == 1 or (inside & np.isinf(problem.weights)).any():
+    if problem.l2_ratio == 1 or (inside & problem.penalty.forbidden).any():
         raise ValueError("Pure ridge recovers no graph, and no problem recovers an edge that it forbids.")
-    return inside | (problem.weights == 0)
+    return inside | problem.penalty.free

@@ -12,10 +12,11 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from dwgref.runtime.arguments import Names, position_of
+from dwgref.runtime.arguments import Names, as_list, position_of, whole_number
 from dwgref.runtime.wording import listing, option
 from dwgref.tables.frames import frames_of
 from dwgref.tables.layout import Grid, grid_to_frame, split_lines
+from dwgref.tables.table import Table, Trial
 from dwgref.tables.tidy import TableOptions, tidy
 
 Source = str | os.PathLike[str]
@@ -25,13 +26,13 @@ _LARGEST_TEXT = 2**30  # a cell of text takes many times its size in memory
 def read_table(
     source: Source | Sequence[Source],
     *,
-    skip_rows: Collection[int] = (),
+    skip_rows: int | Collection[int] = (),
     header: int | None = None,
     delimiter: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
-    missing: Collection[float | str] = (),
+    missing: float | str | Collection[float | str] = (),
     number_repeats: bool = False,
     keep: Names | None = None,
     **options: Unpack[TableOptions],
@@ -64,14 +65,15 @@ def read_table(
     -------
     DataFrame or list of DataFrame
         Floats, indexed by time and oldest first; a list for several trials. What was left out is
-        listed in ``attrs["notes"]``, which :func:`dwgref.fit` repeats in its summary.
+        listed in ``attrs["notes"]``, and :func:`dwgref.fit` repeats it in its summary.
     """
     if decimal not in (None, ".", ","):
         raise ValueError(f"decimal must be '.' or ',', not {decimal!r}.")
     sources = [source] if isinstance(source, str | os.PathLike) else list(source)
     if not sources:
         raise ValueError("No file was given.")
-    trials = []
+    skipped = {whole_number("Each of skip_rows", line) for line in as_list(skip_rows)}
+    trials: list[pd.DataFrame] = []
     for path in sources:
         name = "standard input" if path == "-" else os.fspath(path)
         try:
@@ -80,21 +82,18 @@ def read_table(
             by_line, notes = frames is None, list[str]()
             if frames is None:
                 grid, used = _grid(content, sheet, delimiter, encoding)
-                frame, notes = grid_to_frame(grid, header, set(skip_rows), decimal, used)
+                frame, notes = grid_to_frame(grid, header, skipped, decimal, used)
                 frames = [_numbered(frame, notes) if number_repeats else frame]
             found = [
                 t
                 for frame in frames
-                for t in tidy(_blank_out(frame, missing), by_line=by_line, keep=keep, **options)
+                for t in tidy(_blank_out(frame, as_list(missing)), by_line=by_line, keep=keep, **options)
             ]
         except ValueError as error:
             raise ValueError(f"{name}: {error}") from None
         for trial in found:
-            trial.attrs["notes"] = [*notes, *trial.attrs["notes"]]
-            trial.attrs["series"] = list(trial.columns)
-            if len(sources) > 1:
-                trial.attrs["trial"] = f"{Path(name).name} {trial.attrs.get('trial', '')}".strip()
-        trials += found
+            label = f"{Path(name).name} {trial.name or ''}".strip() if len(sources) > 1 else trial.name
+            trials.append(Table.of(Trial(trial.frame, label, [*notes, *trial.notes])))
     return trials[0] if len(trials) == 1 else trials
 
 
@@ -159,8 +158,8 @@ def _numbered(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     return frame.set_axis(names, axis=1)
 
 
-def _blank_out(frame: pd.DataFrame, missing: Collection[float | str]) -> pd.DataFrame:
+def _blank_out(frame: pd.DataFrame, missing: list[float | str]) -> pd.DataFrame:
     if not missing:
         return frame
-    numbers = pd.to_numeric(pd.Series(list(missing), dtype=object), errors="coerce").dropna()
+    numbers = pd.to_numeric(pd.Series(missing, dtype=object), errors="coerce").dropna()
     return frame.mask(frame.isin([*missing, *numbers]))

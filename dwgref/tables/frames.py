@@ -65,7 +65,10 @@ class Draft:
                 f"The table is empty: it has {frame.shape[0]} rows and {frame.shape[1]} columns."
             )
         require_memory(len(frame), n_chosen or frame.shape[1], order=1)
-        index, draft = frame.index, cls(frame.copy(deep=False), frame.index, by_line)
+        index, draft = (
+            frame.index,
+            cls(pd.DataFrame(frame, copy=False).copy(deep=False), frame.index, by_line),
+        )
         draft.frame.index, draft.frame.attrs = pd.RangeIndex(len(frame)), {}
         if isinstance(frame.columns, pd.MultiIndex):
             draft.frame.columns = [" ".join(map(str, name)).strip() for name in frame.columns]

@@ -8,12 +8,13 @@ from typing import TypedDict
 import numpy as np
 import pandas as pd
 
-from dwgref.runtime.arguments import Names, as_list
+from dwgref.runtime.arguments import Names, as_list, is_flag
 from dwgref.runtime.wording import listing, option
 from dwgref.tables.clock_changes import in_time_order
 from dwgref.tables.dates import parse_times
 from dwgref.tables.frames import Draft
 from dwgref.tables.numbers import parse_number
+from dwgref.tables.table import Trial, reading_of
 from dwgref.tables.time_columns import combine_time, find_time, is_counter, is_temporal, is_unnamed, plain
 
 _TRIAL_NAMES = {"trial", "run", "subject", "session", "replicate", "episode", "experiment", "participant"}
@@ -32,7 +33,7 @@ class TableOptions(TypedDict, total=False):
     columns: Names | None
     exclude: Names | None
     time: Names | bool | None
-    trial: Hashable | None
+    trial: Names | bool | None
     dayfirst: bool | None
 
 
@@ -42,20 +43,22 @@ def tidy(
     columns: Names | None = None,
     exclude: Names | None = None,
     time: Names | bool | None = None,
-    trial: Hashable | None = None,
+    trial: Names | bool | None = None,
     dayfirst: bool | None = None,
     by_line: bool = False,
     keep: Names | None = None,
-) -> list[pd.DataFrame]:
-    """One frame of floats for each trial, indexed by time, oldest first, with notes in its `attrs`.
+) -> list[Trial]:
+    """The trials in `frame`.
 
     The columns in `keep`, like those in `columns`, are taken as they are and given no other role.
-    So are those that the reader has already settled as series, which it lists in `attrs`.
+    So are those that the reader has already settled as series.
     """
+    earlier = reading_of(frame)
+    time = bool(time) if is_flag(time) else time
     draft = Draft.open(frame, by_line, len(as_list(columns)))
     chosen = draft.resolve(columns)
     wanted = list(dict.fromkeys(chosen + draft.resolve(keep)))
-    protected = {*wanted, *frame.attrs.get("series", ())}
+    protected = {*wanted, *earlier.series}
     draft.leave_out(draft.resolve(exclude), "as asked")
     trials = _take_trials(draft, trial, protected)
     _convert_text(draft, dayfirst if time is not False else True)
@@ -81,25 +84,33 @@ def tidy(
     if by_line and stamps is None:
         _refuse_total(draft, values)
     parts = _split(draft, values, stamps, trials)
-    for part in parts:
-        part.attrs = {**frame.attrs, **part.attrs, "notes": [*frame.attrs.get("notes", []), *draft.notes]}
-    return parts
+    notes = [*earlier.notes, *draft.notes]
+    return [Trial(part, name or earlier.trial, notes) for name, part in parts]
 
 
-def _take_trials(draft: Draft, trial: Hashable | None, protected: set[Hashable]) -> pd.Series | None:
-    if trial is None:
-        for name in draft.frame.columns:
-            named = plain(name).removesuffix(" number") in _TRIAL_NAMES or plain(name).endswith(" id")
-            if named and name not in protected and _forms_groups(draft.frame[name]):
-                draft.notes.append(f"Trials are taken from {name!r}.")
-                trial = name
-                break
-    if trial is None or trial is False:
+def _take_trials(draft: Draft, trial: Names | bool | None, protected: set[Hashable]) -> pd.Series | None:
+    """Each row's trial: a value of one column, or a tuple of those of several."""
+    if is_flag(trial) and not trial:
         return None
-    trials = draft.frame.pop(draft.resolve([trial])[0])
-    if trials.isna().any():
-        raise draft.stray(int(trials.isna().argmax()), f"the trial column {trial!r} is empty")
-    return trials
+    names = _find_trial_column(draft, protected) if trial is None or is_flag(trial) else draft.resolve(trial)
+    columns = [draft.frame.pop(name) for name in dict.fromkeys(names)]
+    for column in columns:
+        if column.isna().any():
+            raise draft.stray(int(column.isna().argmax()), f"the trial column {column.name!r} is empty")
+    if len(columns) > 1:
+        return pd.Series(list(zip(*columns)))
+    return columns[0] if columns else None
+
+
+def _find_trial_column(draft: Draft, protected: set[Hashable]) -> list[Hashable]:
+    for name in draft.frame.columns:
+        named = isinstance(name, str) and (
+            plain(name).removesuffix(" number") in _TRIAL_NAMES or plain(name).endswith(" id")
+        )
+        if named and name not in protected and _forms_groups(draft.frame[name]):
+            draft.notes.append(f"Trials are taken from {name!r}.")
+            return [name]
+    return []
 
 
 def _forms_groups(column: pd.Series) -> bool:
@@ -251,7 +262,7 @@ def _refuse_total(draft: Draft, values: pd.DataFrame) -> None:
 
 def _split(
     draft: Draft, values: pd.DataFrame, stamps: pd.Series | None, trials: pd.Series | None
-) -> list[pd.DataFrame]:
+) -> list[tuple[str | None, pd.DataFrame]]:
     if stamps is not None:
         values.index = pd.Index(stamps)
         if is_temporal(draft.labels) and values.index.equals(draft.labels):
@@ -263,7 +274,10 @@ def _split(
             part.index = pd.RangeIndex(len(part))
         else:
             part = in_time_order(part, draft.notes)
-        if label is not None:
-            part.attrs = {"trial": f"{label:g}" if isinstance(label, float) else str(label)}
-        parts.append(part)
+        parts.append((None if label is None else _trial_name(label), part))
     return parts
+
+
+def _trial_name(label: Hashable) -> str:
+    parts = label if isinstance(label, tuple) else [label]
+    return " ".join(f"{part:g}" if isinstance(part, float) else str(part) for part in parts)

@@ -1,7 +1,6 @@
 """Why a wrong answer may be wrong: it is often the right answer to a neighbouring question."""
 
 import warnings
-from dataclasses import replace
 
 import numpy as np
 
@@ -36,11 +35,11 @@ def _mistakes(case, coefs):
     yield "the lags are reversed: coefs[0] is lag 1", case.truth[::-1]
     if not coefs.any():
         return
-    reverse = replace(problem, l2_ratio=1 - problem.l2_ratio)
+    reverse = problem.with_penalty(l2_ratio=1 - problem.l2_ratio)
     yield "l2_ratio is reversed: it is the ridge share, unlike glmnet's", _solved(reverse, lam)
-    yield "l2_ratio is ignored", _solved(replace(problem, l2_ratio=0.0), lam)
-    yield "the weights are ignored", _solved(replace(problem, weights=np.ones_like(problem.weights)), lam)
-    transposed = replace(problem, weights=problem.weights.T)
+    yield "l2_ratio is ignored", _solved(problem.with_penalty(l2_ratio=0.0), lam)
+    yield "the weights are ignored", _solved(problem.with_penalty(weights=np.ones_like(problem.weights)), lam)
+    transposed = problem.with_penalty(weights=problem.weights.T)
     yield "the weights are transposed: weights[i, j] is for j -> i", _solved(transposed, lam)
     if lam > 0 and (factor := _implied_lambda(problem, coefs) / lam) > 0:
         yield (

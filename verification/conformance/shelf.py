@@ -1,7 +1,5 @@
 """Plausible wrong solvers. The suite must reject each one, which shows that it can fail."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from verification.conformance.example import fista, shrink
@@ -82,20 +80,20 @@ def returns_the_matrix_b(problem, lam):
 
 
 def ignored_weights(problem, lam):
-    return fista(replace(problem, weights=np.ones_like(problem.weights)), lam)
+    return fista(problem.with_penalty(weights=np.ones_like(problem.weights)), lam)
 
 
 def transposed_weights(problem, lam):
-    return fista(replace(problem, weights=problem.weights.T), lam)
+    return fista(problem.with_penalty(weights=problem.weights.T), lam)
 
 
 def reversed_l2_ratio(problem, lam):
-    return fista(replace(problem, l2_ratio=1 - problem.l2_ratio), lam)
+    return fista(problem.with_penalty(l2_ratio=1 - problem.l2_ratio), lam)
 
 
 def ridge_term_halved(problem, lam):
     a = problem.l2_ratio
-    return fista(replace(problem, l2_ratio=a / (2 - a)), lam * (1 - a / 2))
+    return fista(problem.with_penalty(l2_ratio=a / (2 - a)), lam * (1 - a / 2))
 
 
 def centres_the_data(problem, lam):

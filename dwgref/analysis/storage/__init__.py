@@ -1,0 +1,55 @@
+"""The saved network: a NumPy zip archive of plain arrays, and a JSON header with the rest.
+
+`schema` lists what the current version holds. Each older version has a frozen reader that turns it into
+the next one's fields.
+"""
+
+import json
+import os
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dwgref.analysis.model import Result
+from dwgref.analysis.storage import schema, version_1
+from dwgref.runtime.replacing import replacing
+
+FORMAT, VERSION = "dwgref network", 2
+_ZIP = b"PK\x03\x04"
+_DAMAGE = zipfile.BadZipFile, zlib.error, EOFError, OSError, LookupError, TypeError, ValueError, RuntimeError
+
+
+def write(path: str | os.PathLike[str], result: Result) -> None:
+    arrays: dict[str, Any] = {}
+    header = {"format": FORMAT, "version": VERSION, "fields": schema.encode(schema.fields_of(result), arrays)}
+    with replacing([Path(path)]) as (staged,), staged.open("wb") as file:
+        np.savez(file, header=np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays)
+
+
+def read(path: str | os.PathLike[str]) -> Result:
+    with Path(path).open("rb") as file:
+        if file.read(len(_ZIP)) != _ZIP:
+            raise ValueError(f"{path} is not a saved dwgref network.")
+        file.seek(0)
+        try:
+            archive = np.load(file, allow_pickle=False)
+            header = json.loads(archive["header"].tobytes()) if "header" in archive else {}
+            ours = isinstance(header, dict) and header.get("format") == FORMAT
+            if ours and header["version"] <= VERSION:
+                return schema.result_from(_fields(header, archive))
+        except _DAMAGE as error:
+            raise ValueError(f"{path} is damaged or cut short ({error}).") from None
+    if not ours:
+        raise ValueError(f"{path} is not a saved dwgref network.")
+    raise ValueError(
+        f"{path} has format version {header['version']}, and this dwgref reads up to {VERSION}. Upgrade it."
+    )
+
+
+def _fields(header: dict[str, Any], archive: Any) -> dict[str, Any]:
+    if header["version"] == 1:
+        return version_1.read(header, archive)
+    return schema.decode(header["fields"], archive)

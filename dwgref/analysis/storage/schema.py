@@ -1,0 +1,188 @@
+"""Format version 2: its fields, and where each lives in today's objects.
+
+The objects may change freely, along with `fields_of` and `result_from`. Changing `FIELDS` is a new version.
+"""
+
+from typing import Any
+
+from dwgref.analysis.model import Ending, Model, Noise, Result
+from dwgref.analysis.storage.kinds import (
+    ARRAY,
+    INDEX,
+    LABEL,
+    SERIES,
+    TABLE,
+    Arrays,
+    Kind,
+    list_of,
+    optional,
+    record,
+    scalar,
+)
+from dwgref.design.layouts import Filters
+from dwgref.selection.choice import Selection
+from dwgref.series.cadence import Cadence
+from dwgref.series.terms import Term
+
+TEXT, NUMBER, COUNT, FLAG = scalar(str), scalar(float), scalar(int), scalar(bool)
+
+FIELDS: dict[str, Kind] = {
+    "series": INDEX,
+    "scores": ARRAY,  # [target, source]
+    "not_identifiable": list_of(list_of(LABEL)),
+    "notes": list_of(TEXT),
+    # The refit of the standardised series, with an entry for each edge and for each series' own lags.
+    "edge_targets": ARRAY,
+    "edge_sources": ARRAY,
+    "edge_lags": ARRAY,
+    # x = centre + terms @ term_levels + scale * u, and u's equations add [terms, exog] @ free_coefficients.
+    "centre": ARRAY,
+    "scale": ARRAY,
+    "terms": list_of(record(TEXT, NUMBER, COUNT, COUNT, FLAG)),  # kind, scale, degree, trials, wall clock
+    "term_levels": ARRAY,
+    "free_coefficients": ARRAY,
+    "exog": list_of(LABEL),
+    "exog_centre": ARRAY,
+    "exog_scale": ARRAY,
+    "noise_sd": ARRAY,
+    "residuals": ARRAY,
+    "residual_runs": ARRAY,
+    "n_rows": COUNT,
+    "n_trials": COUNT,
+    # The end of the last trial, from which forecasts start.
+    "cadence": record(TEXT, NUMBER, TEXT, COUNT),  # unit, size, working days, day of the month
+    "times": INDEX,
+    "recent_values": ARRAY,
+    "last_window": ARRAY,
+    "last_window_row": COUNT,
+    "last_window_step": COUNT,
+    "steps_after_window": COUNT,
+    # How the graph and the order were chosen.
+    "rule": TEXT,
+    "rule_description": TEXT,
+    "rule_table": TABLE,
+    "rule_curve": optional(SERIES),
+    "score_name": TEXT,
+    "lam": optional(NUMBER),
+    "threshold": optional(NUMBER),
+    "fdr": optional(NUMBER),
+    "burst_rows": COUNT,
+    "at_grid_end": optional(TEXT),
+    "l2_ratio": NUMBER,
+    "gap": NUMBER,
+    "gap_cause": optional(TEXT),
+    "order_criteria": optional(SERIES),
+    "order_criterion": optional(TEXT),
+}
+
+
+def encode(fields: dict[str, Any], archive: dict[str, Any]) -> dict[str, Any]:
+    """JSON for the `fields`. Their arrays go into `archive`, under the fields' names."""
+    return {name: kind.encode(fields[name], Arrays(archive, name)) for name, kind in FIELDS.items()}
+
+
+def decode(stored: dict[str, Any], archive: Any) -> dict[str, Any]:
+    return {name: kind.decode(stored[name], archive) for name, kind in FIELDS.items()}
+
+
+def fields_of(result: Result) -> dict[str, Any]:
+    model, selection = result.model, result.selection
+    cadence, ending = model.cadence, model.ending
+    return {
+        "series": model.names,
+        "scores": result.scores,
+        "not_identifiable": result.not_identifiable,
+        "notes": result.notes,
+        "edge_targets": model.filters.targets,
+        "edge_sources": model.filters.sources,
+        "edge_lags": model.filters.values,
+        "centre": model.centre,
+        "scale": model.scale,
+        "terms": [[term.kind, term.scale, term.degree, term.n_trials, term.local] for term in model.terms],
+        "term_levels": model.levels,
+        "free_coefficients": model.drive,
+        "exog": model.exog_names,
+        "exog_centre": model.exog_centre,
+        "exog_scale": model.exog_scale,
+        "noise_sd": model.noise.sd,
+        "residuals": model.noise.residuals,
+        "residual_runs": model.noise.runs,
+        "n_rows": model.n_rows,
+        "n_trials": model.n_trials,
+        "cadence": [cadence.unit, cadence.size, cadence.weekmask, cadence.month_day],
+        "times": ending.times,
+        "recent_values": ending.recent,
+        "last_window": ending.state,
+        "last_window_row": ending.origin,
+        "last_window_step": ending.origin_clock,
+        "steps_after_window": ending.lead,
+        "rule": selection.rule,
+        "rule_description": selection.description,
+        "rule_table": selection.table,
+        "rule_curve": selection.curve,
+        "score_name": selection.score_name,
+        "lam": selection.lam,
+        "threshold": selection.threshold,
+        "fdr": selection.fdr,
+        "burst_rows": selection.burst_rows,
+        "at_grid_end": selection.at_grid_end,
+        "l2_ratio": selection.l2_ratio,
+        "gap": selection.gap,
+        "gap_cause": selection.cause,
+        "order_criteria": selection.orders,
+        "order_criterion": selection.order_criterion,
+    }
+
+
+def result_from(fields: dict[str, Any]) -> Result:
+    return Result(
+        _model(fields), fields["scores"], _selection(fields), fields["not_identifiable"], fields["notes"]
+    )
+
+
+def _model(fields: dict[str, Any]) -> Model:
+    n = len(fields["series"])
+    return Model(
+        names=fields["series"],
+        filters=Filters(fields["edge_targets"], fields["edge_sources"], fields["edge_lags"], n, n),
+        centre=fields["centre"],
+        scale=fields["scale"],
+        terms=[Term(*term) for term in fields["terms"]],
+        levels=fields["term_levels"],
+        drive=fields["free_coefficients"],
+        exog_names=fields["exog"],
+        exog_centre=fields["exog_centre"],
+        exog_scale=fields["exog_scale"],
+        noise=Noise(fields["noise_sd"], fields["residuals"], fields["residual_runs"]),
+        n_rows=fields["n_rows"],
+        n_trials=fields["n_trials"],
+        cadence=Cadence(*fields["cadence"]),
+        ending=Ending(
+            times=fields["times"],
+            recent=fields["recent_values"],
+            state=fields["last_window"],
+            origin=fields["last_window_row"],
+            origin_clock=fields["last_window_step"],
+            lead=fields["steps_after_window"],
+        ),
+    )
+
+
+def _selection(fields: dict[str, Any]) -> Selection:
+    return Selection(
+        rule=fields["rule"],
+        table=fields["rule_table"],
+        gap=fields["gap"],
+        lam=fields["lam"],
+        threshold=fields["threshold"],
+        fdr=fields["fdr"],
+        burst_rows=fields["burst_rows"],
+        at_grid_end=fields["at_grid_end"],
+        l2_ratio=fields["l2_ratio"],
+        orders=fields["order_criteria"],
+        cause=fields["gap_cause"],
+        description=fields["rule_description"],
+        order_criterion=fields["order_criterion"],
+        curve=fields["rule_curve"],
+        score_name=fields["score_name"],
+    )

@@ -1,0 +1,159 @@
+"""Regressors over chosen rows, net of the free columns that every equation has."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from dwgref.design.lags import Lags
+from dwgref.design.layouts import Filters
+from dwgref.design.moments import Moments
+from dwgref.design.regressors import Regressors
+from dwgref.runtime.arrays import EPS, Floats, Ints
+from dwgref.series.blocks import row_blocks
+from dwgref.series.standardised import TERM_CUTOFF, Standardised
+
+_FLAT = 1e-12  # what the free columns leave of a column's mean square is rounding error below this share
+_FEWEST_ROWS = 16
+
+
+@dataclass(frozen=True, eq=False)
+class FreeProducts:
+    """The free columns D against everything: ``D'D/T``, ``D'Z/T`` and ``D'Y/T``."""
+
+    gram: Floats
+    past: Floats
+    future: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class FreeFit:
+    """The least-squares coefficients of Z and of Y on the free columns, and those columns' rank."""
+
+    on_past: Floats
+    on_future: Floats
+    rank: int
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """A regression's Z and Y, which it yields as moments or as blocks of rows.
+
+    Free columns, such as terms and exogenous regressors, carry no penalty. Regressing them out of both
+    Z and Y leaves the minimiser of any problem unchanged, so no solver ever sees them.
+
+    Attributes
+    ----------
+    rows
+        The sorted rows that are predicted.
+    free
+        Gives the free columns at some rows.
+    trained
+        For rows that are held out, the fit to the free columns that was made elsewhere.
+    """
+
+    regressors: Regressors
+    rows: Ints
+    free: Callable[[Ints], Floats] | None = None
+    trained: FreeFit | None = None
+
+    @classmethod
+    def of(cls, series: Standardised, order: int, rows: Ints) -> "Design":
+        """The autoregression of `series`, with its terms and exogenous regressors free."""
+        return cls(Lags(series.read, series.panel.n_series, order), rows, series.free_columns)
+
+    def held_out(self, rows: Ints) -> "Design":
+        """Other rows, net of the free columns as they were fitted here."""
+        return replace(self, rows=rows, trained=self.free_fit)
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """That of its coefficients: the groups' width, the targets and the groups."""
+        return self.regressors.width, self.regressors.n_targets, self.regressors.n_groups
+
+    @property
+    def spare_rows(self) -> int:
+        """The rows, less those that the free columns take."""
+        return len(self.rows) - self.free_fit.rank
+
+    @cached_property
+    def free_fit(self) -> FreeFit:
+        if self.trained is not None:
+            return self.trained
+        free = self._free_products
+        inverse = np.linalg.pinv(free.gram, TERM_CUTOFF, hermitian=True)
+        rank = round(float(np.sum(inverse * free.gram)))
+        return FreeFit(inverse @ free.past, inverse @ free.future, rank)
+
+    @cached_property
+    def moments(self) -> Moments:
+        raw = self.regressors.moments(self.rows)
+        return raw if self.free is None else _net_of_free(raw, self._free_products, self.free_fit)
+
+    def blocks(self, cells_per_row: int = 0) -> Iterator[tuple[Floats, Floats]]:
+        """Z and Y a few rows at a time; fewer if the caller needs more `cells_per_row` than Z has."""
+        width = max(cells_per_row, self.regressors.n_columns)
+        for rows in row_blocks(self.rows, width, _FEWEST_ROWS):
+            past, future = self.regressors.block(rows)
+            if self.free is not None:
+                free = self.free(rows)
+                past -= (self.free_fit.on_past.T @ free.T).T
+                future -= (self.free_fit.on_future.T @ free.T).T
+                past[:, self.moments.past_size == 0] = 0
+                future[:, self.moments.future_size == 0] = 0
+            yield past, future
+
+    def residuals(self, filters: Filters) -> Iterator[Floats]:
+        """``Y - ZB``, a few rows at a time."""
+        coefs = filters.by_target()
+        for past, future in self.blocks():
+            yield future - (coefs @ past.T).T
+
+    def free_coefficients(self, filters: Filters) -> Floats:
+        """The free columns' coefficients that go with `filters`, with a column for each target."""
+        return self.free_fit.on_future - (filters.by_target() @ self.free_fit.on_past.T).T
+
+    @cached_property
+    def _free_products(self) -> FreeProducts:
+        free = self.free or _no_columns
+        width = free(self.rows[:1]).shape[1]
+        gram = np.zeros((width, width))
+        past = np.zeros((width, self.regressors.n_columns))
+        future = np.zeros((width, self.regressors.n_targets))
+        for rows in row_blocks(self.rows, self.regressors.n_groups + width):
+            columns = free(rows)
+            with_past, with_future = self.regressors.products(rows, columns)
+            gram += columns.T @ columns
+            past += with_past
+            future += with_future
+        return FreeProducts(*(total / len(self.rows) for total in (gram, past, future)))
+
+
+def _no_columns(rows: Ints) -> Floats:
+    return np.zeros((len(rows), 0))
+
+
+def _net_of_free(raw: Moments, free: FreeProducts, fit: FreeFit) -> Moments:
+    """The moments of ``Z - DA`` and ``Y - DC``, in the memory of `raw`.
+
+    For any A and C, ``(Y - DC)'(Z - DA) = Y'Z - C'(D'Z - D'DA/2) - (D'Y - D'DC/2)'A``.
+    """
+    past_half = free.past - free.gram @ fit.on_past / 2
+    future_half = free.future - free.gram @ fit.on_future / 2
+    past_factor = np.vstack([past_half, fit.on_past])
+    gram, cross = raw.gram, raw.cross
+    gram -= np.vstack([fit.on_past, past_half]).T @ past_factor
+    cross -= np.vstack([fit.on_future, future_half]).T @ past_factor
+    power = raw.power - 2 * (fit.on_future * future_half).sum(axis=0)
+
+    free_size = np.sqrt(free.gram.diagonal())
+    past_size = raw.past_size + free_size @ np.abs(fit.on_past)
+    future_size = raw.future_size + free_size @ np.abs(fit.on_future)
+    rounding = raw.rounding + EPS * (3 * len(free_size) + 4)
+
+    flat_past = gram.diagonal() <= _FLAT * raw.past_size**2
+    flat_future = power <= _FLAT * raw.future_size**2
+    gram[flat_past] = gram[:, flat_past] = cross[:, flat_past] = past_size[flat_past] = 0
+    cross[flat_future] = power[flat_future] = future_size[flat_future] = 0
+    return Moments(gram, cross, power, raw.n_rows, raw.width, past_size, future_size, rounding)

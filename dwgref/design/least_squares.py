@@ -1,0 +1,145 @@
+"""Least squares in which each target has its own groups, and which knows when it cannot be trusted."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from dwgref.design.design import Design
+from dwgref.design.layouts import Filters, from_rows
+from dwgref.design.residuals import FromMoments, FromRows, Residuals, Source, target_blocks
+from dwgref.runtime.arrays import EPS, Bools, Floats, Ints
+
+_BATCH_COLUMNS = 1024  # factorised at a time
+_NOISE = 1e-13  # a step leaves alone an axis whose value is a smaller share than this of the largest
+_MOST_DOUBT = 0.5  # the relative error in a value beyond which its axis may not exist
+_TRUSTED = 1e-4  # a worst-case relative error that the moments may have; the real one is far smaller
+_REFINEMENTS = 3
+
+
+def batches(allowed: Bools, width: int) -> Iterator[tuple[Ints, Ints]]:
+    """The distinct rows of `allowed`, gathered into stacks of one shape.
+
+    Each stack has a row of the targets that share a set of groups, and a row of that set's columns.
+    """
+    sharers: dict[bytes, list[int]] = {}
+    for target, packed in enumerate(np.packbits(allowed, axis=1)):
+        sharers.setdefault(packed.tobytes(), []).append(target)
+    sizes = np.count_nonzero(allowed, axis=1).tolist()
+    alike: dict[tuple[int, int], list[list[int]]] = {}
+    for targets in sharers.values():
+        if size := sizes[targets[0]]:
+            alike.setdefault((size, len(targets)), []).append(targets)
+    for (size, _), sets in alike.items():
+        step = max(1, _BATCH_COLUMNS // (size * width))
+        for first in range(0, len(sets), step):
+            stack = np.array(sets[first : first + step])
+            groups = np.nonzero(allowed[stack[:, 0]])[1]
+            yield stack, (groups[:, None] * width + np.arange(width)).reshape(len(stack), -1)
+
+
+@dataclass(frozen=True, eq=False)
+class _Basis:
+    """A batch, with matrices W that make its columns orthonormal: ``(ZW)'(ZW) = T I``."""
+
+    targets: Ints
+    columns: Ints
+    whitening: Floats
+
+    @property
+    def entries(self) -> tuple[Ints, Ints]:
+        """Indexes a matrix of correlations as [set, target, column]."""
+        return self.targets[:, :, None], self.columns[:, None]
+
+
+class Span:
+    """The space that each target's `allowed` groups span.
+
+    `doubt` bounds the relative error of each target's basis. It is infinite where a direction may have
+    been lost to rounding: nearly dependent columns cannot then be told from dependent ones.
+    """
+
+    def __init__(self, source: Source, allowed: Bools) -> None:
+        self.doubt: Floats = np.zeros(len(allowed))
+        self._bases = []
+        for targets, columns in batches(allowed, len(source.sizes) // allowed.shape[1]):
+            spectrum = source.spectrum(columns)
+            kept = spectrum.values > _NOISE * spectrum.values.max(axis=1, keepdims=True)
+            gains = np.divide(1, spectrum.spreads, out=np.zeros(kept.shape), where=kept)
+            per_unit = (source.sizes[columns] > 0) / source.units[columns]
+            self._bases.append(
+                _Basis(targets, columns, per_unit[:, :, None] * spectrum.axes * gains[:, None])
+            )
+
+            doubt = spectrum.error / np.where(kept, spectrum.values, np.inf).min(axis=1)
+            complete = (kept.sum(axis=1) >= spectrum.rank) & (doubt < _MOST_DOUBT)
+            self.doubt[targets] = np.where(complete, doubt, np.inf)[:, None]
+
+    def step(self, residuals: Residuals) -> Floats:
+        """The change in the coefficients that fits the residuals. Collinear columns share it."""
+        step = np.zeros(residuals.correlation.shape)
+        for basis in self._bases:
+            coordinates = residuals.correlation[basis.entries] @ basis.whitening
+            step[basis.entries] = coordinates @ basis.whitening.swapaxes(1, 2)
+        return step
+
+    def reach(self, residuals: Residuals) -> Floats:
+        """An upper bound on the root mean square of each exact residual's projection on the span."""
+        reach = np.zeros(len(self.doubt))
+        for basis in self._bases:
+            correlation = residuals.correlation[basis.entries]
+            error = residuals.correlation_error[basis.entries]
+            error += EPS * basis.columns.shape[1] * np.abs(correlation)
+            coordinates = np.abs(correlation @ basis.whitening) + error @ np.abs(basis.whitening)
+            reach[basis.targets] = np.linalg.norm(coordinates, axis=2)
+        lost = np.isinf(self.doubt)
+        return np.where(lost, np.inf, reach / (1 - np.where(lost, 0, self.doubt)))
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """Consecutive targets' least-squares coefficients, a row for each, and what they leave."""
+
+    targets: slice
+    coefs: Floats
+    residuals: Residuals
+
+
+def fitted_blocks(
+    design: Design, allowed: Bools, start: Filters | None = None, *, use_rows: bool = True
+) -> Iterator[Fitted]:
+    """Fit each target's `allowed` groups, holding the others at `start` or at zero.
+
+    It works from the moments, and then, with `use_rows`, from the rows where those are not enough.
+    """
+    moments = FromMoments(design)
+    for targets in target_blocks(design):
+        at_start = np.zeros(design.moments.cross[targets].shape) if start is None else start.rows(targets)
+        span = Span(moments, allowed[targets])
+        fitted = _refined(moments, span, targets, at_start, 1)
+        blurred = fitted.residuals.mean_square_error > _TRUSTED * fitted.residuals.mean_square
+        if use_rows and (blurred | (span.doubt > _TRUSTED)).any():
+            rows = FromRows(design)
+            fitted = _refined(rows, Span(rows, allowed[targets]), targets, at_start, _REFINEMENTS)
+        yield fitted
+
+
+def least_squares(
+    design: Design, allowed: Bools, start: Filters | None = None, *, use_rows: bool = True
+) -> Filters:
+    """All the `fitted_blocks`' coefficients. An allowed group is listed even if it comes out as zero."""
+    width, *shape = design.shape
+    parts = []
+    for fitted in fitted_blocks(design, allowed, start, use_rows=use_rows):
+        coefs = from_rows(fitted.coefs, width)
+        targets, sources = np.nonzero(allowed[fitted.targets] | coefs.any(axis=0))
+        parts.append(Filters(fitted.targets.start + targets, sources, coefs[:, targets, sources].T, *shape))
+    return Filters.joined(parts)
+
+
+def _refined(source: Source, span: Span, targets: slice, coefs: Floats, steps: int) -> Fitted:
+    residuals = source.residuals(targets, coefs)
+    for _ in range(steps):
+        coefs = coefs + span.step(residuals)
+        residuals = source.residuals(targets, coefs)
+    return Fitted(targets, coefs, residuals)

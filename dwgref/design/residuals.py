@@ -1,0 +1,170 @@
+"""What some coefficients leave unexplained, with bounds on its rounding error.
+
+There are two sources of it. The moments are quick, but they square the regressors' condition number,
+and lose a small residual beside a large target. The rows are slow, and do neither.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from dwgref.design.accurate import accurate_product
+from dwgref.design.design import Design
+from dwgref.runtime.arrays import EPS, Floats, Ints
+from dwgref.series.blocks import BLOCK_CELLS
+
+_SPARSE_SHARE = 0.03  # of non-zero coefficients, below which a sparse product is the quicker
+
+
+@dataclass(frozen=True, eq=False)
+class Residuals:
+    """For each target's ``e = y - Zb``: ``e'e/T``, a row of ``Z'e/T``, and how far off each may be."""
+
+    mean_square: Floats
+    mean_square_error: Floats
+    correlation: Floats
+    correlation_error: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    """The principal axes of several sets of columns, with each column divided by its size.
+
+    Attributes
+    ----------
+    axes, spreads
+        The axes, in columns, and the root mean square along each.
+    values, error
+        What was really computed, which is the spreads or their squares, and a bound on its error.
+    rank
+        The most dimensions that the columns can span.
+    """
+
+    axes: Floats
+    spreads: Floats
+    values: Floats
+    error: Floats
+    rank: Ints
+
+
+class Source(ABC):
+    """Where residuals are computed from. `sizes` bounds each column's root mean square."""
+
+    sizes: Floats
+
+    @abstractmethod
+    def residuals(self, targets: slice, coefs: Floats) -> Residuals:
+        """Of these consecutive `targets`, each with its row of `coefs`."""
+
+    @abstractmethod
+    def spectrum(self, columns: Ints) -> Spectrum:
+        """Of each row of `columns`."""
+
+    @property
+    def units(self) -> Floats:
+        """The `sizes`, fit for dividing by."""
+        return np.where(self.sizes > 0, self.sizes, 1.0)
+
+
+def target_blocks(design: Design) -> Iterator[slice]:
+    """Few enough targets at a time that their dense coefficients take little memory."""
+    step = max(1, BLOCK_CELLS // design.regressors.n_columns)
+    return (slice(first, first + step) for first in range(0, design.regressors.n_targets, step))
+
+
+class FromMoments(Source):
+    def __init__(self, design: Design) -> None:
+        self._moments = design.moments
+        self.sizes = design.moments.past_size
+
+    def residuals(self, targets: slice, coefs: Floats) -> Residuals:
+        moments, cross = self._moments, self._moments.cross[targets]
+        counts = np.count_nonzero(coefs, axis=1)
+        is_sparse = counts.sum() < _SPARSE_SHARE * coefs.size
+        correlation = cross - (sparse.csr_array(coefs) if is_sparse else coefs) @ moments.gram
+        explained = np.einsum("tk,tk->t", cross + correlation, coefs)
+        mean_square = np.maximum(moments.power[targets] - explained, 0)
+
+        # The residual is a difference between things of this size, and has their rounding error.
+        reach = moments.future_size[targets] + np.abs(coefs) @ self.sizes
+        error = (moments.rounding + 2 * EPS * (counts + 2)) * reach
+        return Residuals(mean_square, error * reach, correlation, np.outer(error, self.sizes))
+
+    def spectrum(self, columns: Ints) -> Spectrum:
+        units, count = self.units[columns], columns.shape[1]
+        gram = self._moments.gram[columns[:, :, None], columns[:, None]]
+        values, axes = np.linalg.eigh(gram / units[:, :, None] / units[:, None])
+        error = count * (self._moments.rounding + 8 * EPS * (1 + values[:, -1]))
+        rank = (self.sizes[columns] > 0).sum(axis=1)
+        return Spectrum(axes, np.sqrt(np.maximum(values, 0)), values, error, rank)
+
+
+class FromRows(Source):
+    def __init__(self, design: Design) -> None:
+        self._design = design
+        self._n_rows = len(design.rows)
+        squares = sum((past**2).sum(axis=0) for past, _ in design.blocks())
+        self.sizes = np.sqrt(squares / self._n_rows) * (1 + EPS * self._n_rows)
+
+    def residuals(self, targets: slice, coefs: Floats) -> Residuals:
+        # Powers of two bring the columns to one size, as the accurate product needs, and round nothing.
+        exponents = np.frexp(self.units)[1]
+        scaled_coefs = np.ldexp(coefs, exponents).T
+        squares, squared_errors = [], np.zeros(len(coefs))
+        products, product_errors = np.zeros(coefs.shape), np.zeros(coefs.shape)
+        for past, future in self._design.blocks():
+            past = np.ldexp(past, -exponents)
+            large, small, error = accurate_product(past, scaled_coefs)
+            left = future[:, targets] - large
+            residual = left - small
+            error += EPS / 2 * (np.abs(left) + np.abs(residual))
+            squares.append(_exact_sums(residual**2))
+            squared_errors += (error**2).sum(axis=0)
+
+            large, small, error = accurate_product(residual.T, past)
+            part = large + small
+            products += part
+            product_errors += error + EPS * (np.abs(part) + np.abs(products))
+
+        mean_square = _exact_sums(np.array(squares)) / self._n_rows
+        blur = np.sqrt(squared_errors / self._n_rows)  # the root mean square of the residual's own error
+        return Residuals(
+            mean_square=mean_square,
+            mean_square_error=2 * EPS * mean_square + blur * (2 * np.sqrt(mean_square) + blur),
+            correlation=np.ldexp(products, exponents) / self._n_rows,
+            correlation_error=np.ldexp(product_errors, exponents) / self._n_rows + np.outer(blur, self.sizes),
+        )
+
+    def spectrum(self, columns: Ints) -> Spectrum:
+        n_sets, count = columns.shape
+        triangle = np.zeros((n_sets, count, count))
+        for past, _ in self._design.blocks():
+            scaled = (past[:, columns] / self.units[columns]).swapaxes(0, 1)
+            triangle = np.asarray(np.linalg.qr(np.concatenate([triangle, scaled], axis=1), mode="r"))
+        _, spreads, axes = np.linalg.svd(triangle / np.sqrt(self._n_rows))
+        error = EPS * count**1.5 * (self._n_rows + count + 8)  # the backward error of Householder's QR
+        distinct = [np.count_nonzero(np.unique(labels)) for labels in self._copies[columns]]
+        rank = np.minimum(distinct, self._n_rows)
+        return Spectrum(axes.swapaxes(1, 2), spreads, spreads, np.full(n_sets, error), rank)
+
+    @cached_property
+    def _copies(self) -> Ints:
+        """A label for each column, which its exact copies share, and which is 0 if it is all zeros."""
+        labels = [0] * len(self.sizes)
+        for past, _ in self._design.blocks():
+            seen = {(0, np.zeros(len(past)).tobytes()): 0}
+            labels = [
+                seen.setdefault((label, column.tobytes()), len(seen))
+                for label, column in zip(labels, past.T + 0.0, strict=True)  # adding 0 turns -0 into 0
+            ]
+        return np.array(labels)
+
+
+def _exact_sums(matrix: Floats) -> Floats:
+    """Each column's sum, rounded once."""
+    return np.array([math.fsum(column) for column in matrix.T.tolist()])

@@ -1,0 +1,125 @@
+"""What the certificate and the solvers need of a penalty, derived from one group's norm."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from dwgref.convex.norms import group_norms
+from dwgref.runtime.arrays import Bools, Floats
+
+_NUDGE = 1e-6  # of a group's size: a step short enough to stay on one smooth piece of its norm
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Penalty(ABC):
+    r"""The function :math:`g(B) = \sum_{ij} w_{ij} \left(a \|B_{ij}\|_2^2 + (1 - a) N(B_{ij})\right)`.
+
+    A subclass states the norm N by its three ``group_`` methods. N must not depend on the entries'
+    signs. Weights, the ridge term, and free and forbidden groups are handled here, once.
+
+    Every array is indexed ``[lag - 1, target, source]``, so a group runs along axis 0. The penalty is a
+    sum over targets, and `value`, `dual_norm` and `conjugate` give a number for each.
+
+    Attributes
+    ----------
+    weights
+        ``weights[i, j]`` is for j -> i. Zero leaves the group free, and infinity forbids it. A
+        :class:`~dwgref.Problem` sets them.
+    l2_ratio
+        The ridge share a.
+    """
+
+    weights: Floats = field(default_factory=lambda: np.ones(()), repr=False)
+    l2_ratio: float = 0.0
+
+    @abstractmethod
+    def group_norm(self, groups: Floats) -> Floats:
+        """N of each group, as ``[target, source]``."""
+
+    @abstractmethod
+    def group_dual_norm(self, groups: Floats) -> Floats:
+        """N's dual norm of each group. An upper bound keeps the certificate true, but may keep it open."""
+
+    @abstractmethod
+    def group_prox(self, groups: Floats, threshold: Floats) -> Floats:
+        """The prox of ``threshold * N`` at each group, for finite thresholds as ``[target, source]``."""
+
+    def at(self, lam: float | Floats, targets: slice = slice(None)) -> Self:
+        """`lam` times the penalty on these `targets`; `lam` may hold a value for each of all the targets."""
+        weights = self.weights[targets]
+        level = np.broadcast_to(lam, len(self.weights))[targets, None]
+        return replace(self, weights=np.multiply(level, weights, out=weights.copy(), where=weights < np.inf))
+
+    @property
+    def shares(self) -> tuple[float, float]:
+        """What a unit weight puts on the norm, and on the square."""
+        return 1 - self.l2_ratio, self.l2_ratio
+
+    @cached_property
+    def free(self) -> Bools:
+        """The groups that cost nothing."""
+        return self.weights == 0
+
+    @cached_property
+    def forbidden(self) -> Bools:
+        """The groups that must be zero."""
+        return self.weights == np.inf
+
+    @cached_property
+    def threshold(self) -> Floats:
+        """Each group's factor on its norm, or 0 if it is forbidden."""
+        return np.where(self.forbidden, 0, self.weights) * self.shares[0]
+
+    @cached_property
+    def ridge(self) -> Floats:
+        """Each group's factor on its square, or 0 if it is forbidden."""
+        return np.where(self.forbidden, 0, self.weights) * self.shares[1]
+
+    def value(self, coefs: Floats) -> Floats:
+        """Each target's penalty, which is infinite if it uses a forbidden group."""
+        costs = self.threshold * self.group_norm(coefs)
+        if self.l2_ratio:
+            costs += (np.sqrt(self.ridge) * group_norms(coefs)) ** 2
+        trespassing = (self.forbidden & coefs.any(axis=0)).any(axis=1)
+        return np.where(trespassing, np.inf, costs.sum(axis=1))
+
+    def prox(self, v: Floats, step: float | Floats = 1.0, less_ridge: float = 0.0) -> Floats:
+        """The prox of ``step * (g - less_ridge * ||B||^2)`` at `v`; `step` may be a column, by target.
+
+        A norm scales with its argument, so a ridge term only shrinks the norm's own prox.
+        """
+        shrunk = self.group_prox(v, step * self.threshold)
+        return shrunk * (~self.forbidden / (1 + 2 * step * (self.ridge - less_ridge)))
+
+    def dual_norm(self, v: Floats) -> Floats:
+        """The least multiple of the penalty that has `v` as a subgradient at zero, for each target."""
+        pull = np.where(self.forbidden, 0, self.group_dual_norm(v))
+        with np.errstate(divide="ignore", over="ignore"):
+            return np.divide(pull, self.threshold, out=np.zeros(pull.shape), where=pull != 0).max(axis=1)
+
+    def conjugate(self, v: Floats) -> Floats:
+        """Fenchel's conjugate: each group's squared distance from its dual ball, over four times its ridge.
+
+        By Moreau's decomposition, that distance is the length of the norm's prox.
+        """
+        distance = np.where(self.forbidden, 0, group_norms(self.group_prox(v, self.threshold)))
+        with np.errstate(divide="ignore", over="ignore"):
+            root = np.divide(
+                distance, 2 * np.sqrt(self.ridge), out=np.zeros(distance.shape), where=distance != 0
+            )
+            return (root**2).sum(axis=1)
+
+    def shortest_subgradient(self, coefs: Floats, gradient: Floats) -> Floats:
+        """A subgradient of the penalty plus a loss with that `gradient`: the shortest, for DWGLASSO.
+
+        What a short prox step takes off a non-zero group is a subgradient of the norm. At a zero group,
+        the penalty is free to cancel as much of the gradient as it can.
+        """
+        nudge = _NUDGE * group_norms(coefs)
+        slope = (coefs - self.group_prox(coefs, nudge)) / np.where(nudge > 0, nudge, 1.0)
+        moving = gradient + self.threshold * slope + 2 * self.ridge * coefs
+        resting = self.group_prox(gradient, self.threshold)
+        return np.where(nudge > 0, moving, resting) * ~self.forbidden

@@ -1,0 +1,128 @@
+"""From what a caller passes to a problem's design and penalty."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from dwgref.design.design import Design
+from dwgref.design.lags import Lags
+from dwgref.design.regressors import Groups
+from dwgref.graphs.labels import by_label
+from dwgref.penalties import DWGLASSO, Penalty
+from dwgref.runtime.arguments import number_in
+from dwgref.runtime.arrays import Floats
+from dwgref.runtime.memory import require_memory
+from dwgref.runtime.wording import listing
+from dwgref.series.panel import Panel
+
+_LARGEST_VALUE = 1e120  # products of two values, and their rounding errors, must stay within range
+
+
+def frozen(array: Floats) -> Floats:
+    array = np.ascontiguousarray(array)
+    array.flags.writeable = False
+    return array
+
+
+def lag_design(panel: Panel, order: int) -> Design:
+    """The panel's own values, on the lag windows in which none is missing."""
+    require_memory(len(panel.values), panel.n_series, order)
+    _require_range(np.fmax(*np.abs(panel.extremes)), panel.names)
+    values = np.array(panel.values, order="C")  # a copy, since the panel may be the caller's memory
+    values[panel.missing] = 0
+    history = panel.history_of(np.asarray(~panel.missing.any(axis=1)))
+    rows = np.flatnonzero(history >= order)
+    if not len(rows):
+        panel.require_rows(order, 1)
+        raise ValueError(
+            f"Missing values leave no {order + 1} complete rows in a row, which order {order} needs."
+        )
+    return Design(Lags(values.__getitem__, panel.n_series, order), rows)
+
+
+def regression_design(past: Any, future: Any) -> tuple[Design, pd.Index]:
+    """The design of a given Z and Y, and the names of Y's columns."""
+    z, y = _finite_table(_matched(past, future), "past"), _finite_table(future, "future")
+    n = y.shape[1]
+    if len(z) != len(y) or z.shape[1] % n:
+        raise ValueError(f"past has shape {z.shape} and future {y.shape}; they must be T by np and T by n.")
+    names = future.columns if isinstance(future, pd.DataFrame) else pd.RangeIndex(n)
+    groups = [z[:, source::n] for source in range(n)]
+    for matrix in (z, y):
+        _require_range(np.abs(matrix).max(axis=0), names[np.arange(matrix.shape[1]) % n])
+    return Design(Groups(groups, y), np.arange(len(y))), names
+
+
+def weighted(
+    penalty: Penalty | None,
+    l2_ratio: float | None,
+    weights: ArrayLike | None,
+    penalize_own_lags: bool,
+    names: pd.Index,
+) -> Penalty:
+    """`penalty` with a weight for every pair. The arguments replace its own weights and ridge share."""
+    penalty = DWGLASSO() if penalty is None else penalty
+    if not isinstance(penalty, Penalty):
+        raise ValueError(f"penalty must be an object such as dwgref.penalties.DWGLASSO(), not {penalty!r}.")
+    n, given = len(names), penalty.weights if weights is None else weights
+    checked = np.array(by_label(given, names, "weights"), dtype=float)
+    checked = checked if checked.ndim else np.full((n, n), checked)
+    if checked.shape != (n, n):
+        raise ValueError(f"weights must have shape ({n}, {n}), as [target, source], not {checked.shape}.")
+    if not (checked >= 0).all():
+        target, source = np.argwhere(~(checked >= 0))[0]
+        raise ValueError(f"weights[{target}, {source}] is {checked[target, source]}; it must be 0 or more.")
+    if not penalize_own_lags:
+        np.fill_diagonal(checked, 0)
+    ratio = number_in("l2_ratio", penalty.l2_ratio if l2_ratio is None else l2_ratio, 0, 1)
+    return replace(penalty, weights=frozen(checked), l2_ratio=ratio)
+
+
+def _matched(past: Any, future: Any) -> Any:
+    """`past` in the order of `future`'s labels, as far as it has the same ones."""
+    if not (isinstance(past, pd.DataFrame) and isinstance(future, pd.DataFrame)) or not future.size:
+        return past
+    n = future.shape[1]
+    lags = [past.iloc[:, first : first + n] for first in range(0, past.shape[1], n)]
+    lags = [lag[future.columns] if _same_labels(lag.columns, future.columns) else lag for lag in lags]
+    past = pd.concat(lags, axis=1) if lags else past
+    return past.loc[future.index] if _same_labels(past.index, future.index) else past
+
+
+def _same_labels(first: pd.Index, second: pd.Index) -> bool:
+    return bool(
+        first.is_unique and second.is_unique and len(first) == len(second) and first.isin(second).all()
+    )
+
+
+def _finite_table(table: Any, name: str) -> Floats:
+    if np.iscomplexobj(table):
+        raise ValueError(f"{name} holds complex numbers; it must be real.")
+    try:
+        values: Floats = np.atleast_1d(np.ma.filled(np.ma.asarray(table, dtype=float), np.nan))
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be a table of numbers: {error}") from None
+    values = values[:, None] if values.ndim == 1 else values
+    if values.ndim != 2 or not values.size:
+        raise ValueError(
+            f"{name} must have rows (time) and columns (series), but its shape is {values.shape}."
+        )
+    if not np.isfinite(values).all():
+        row, column = np.argwhere(~np.isfinite(values))[0]
+        label = list(getattr(table, "columns", range(values.shape[1])))[column]
+        raise ValueError(
+            f"Series {label!r} of {name} is {values[row, column]} in row {row}. It must be finite."
+        )
+    return values
+
+
+def _require_range(largest: Floats, names: pd.Index) -> None:
+    extreme = (largest > _LARGEST_VALUE) | ((largest > 0) & (largest < 1 / _LARGEST_VALUE))
+    if extreme.any():
+        raise ValueError(
+            f"Series {listing(names[extreme].unique())} has a size above {_LARGEST_VALUE:g} or below "
+            f"{1 / _LARGEST_VALUE:g}. Rescale it."
+        )

@@ -1,0 +1,43 @@
+"""Running an autoregression forward. `stacked` is ``[A_1 ... A_p]``, sparse or dense."""
+
+from typing import Any
+
+import numpy as np
+
+from dwgref.runtime.arrays import Floats
+from dwgref.runtime.memory import require_bytes
+
+_JITTER = 1e-12  # a trace of extra noise, since constant or collinear series make a covariance singular
+
+
+def run(stacked: Any, state: Floats, inputs: Floats) -> Floats:
+    """``x(t) = sum_l A_l x(t - l) + inputs[t]``, from the `state` ``(x(-1), ..., x(-p))``."""
+    n_rows, n = inputs.shape
+    # Time runs backwards through this buffer, so that each state is one contiguous slice.
+    buffer = np.r_[inputs[::-1].ravel(), state]
+    for end in range(n_rows * n, 0, -n):
+        buffer[end - n : end] += stacked @ buffer[end : end + len(state)]
+    return buffer[: n_rows * n].reshape(n_rows, n)[::-1].copy()
+
+
+def responses(stacked: Any, steps: int) -> Floats:
+    """The moving-average matrices from 0 to `steps`, as [step, target, source]."""
+    n, width = stacked.shape
+    require_bytes(24 * (steps + 1) * n * n, f"{steps} steps of {n:,} series", "Ask for fewer steps.")
+    states, matrices = np.eye(width, n), []
+    for _ in range(steps + 1):
+        matrices.append(states[:n].copy())
+        states = np.vstack([stacked @ states, states[:-n]])
+    return np.array(matrices)
+
+
+def shocks(noise_cov: Floats) -> Floats:
+    """Cholesky's factor: column j is one standard deviation of what series j adds to those before it."""
+    jitter = _JITTER * noise_cov.diagonal() + np.finfo(float).tiny
+    return np.asarray(np.linalg.cholesky(noise_cov + np.diag(jitter)))
+
+
+def square_root(covariance: Floats) -> Floats:
+    """The symmetric root, which exists for a singular matrix and does not depend on eigenvector signs."""
+    values, vectors = np.linalg.eigh(covariance)
+    return vectors * np.sqrt(np.maximum(values, 0)) @ vectors.T

@@ -1,0 +1,84 @@
+"""Each pair's likelihood ratio given the other sources, and the search that adds and drops on it."""
+
+from functools import partial
+
+import numpy as np
+from scipy import special
+
+from dwgref.runtime.arrays import Bools, Floats, Ints
+from dwgref.runtime.workers import StopFlag
+from dwgref.selection import kernels
+from dwgref.selection.proposer import Proposer, Workload
+
+_NOMINAL = 0.05  # where nothing is decided, a level only weighs the numbers of lags against each other
+_WANDERING = 35  # rows * (1 - autocorrelation) of a detrended random walk is rarely above this
+_LEAST_WANDERING_AUTOCORRELATION = 2 / 3
+_TIE_BREAK = 1e-5  # for each row: above the rounding error in a margin, and below any real difference
+
+
+def critical_values(level: float, order: int) -> Floats:
+    """What the likelihood ratio of a source's first 1, 2, ... lags must exceed.
+
+    Half of `level` goes to the test of all lags, and the shorter tests share the rest.
+    """
+    shares = np.r_[np.full(order - 1, 0.5 / (order - 1)), 0.5] if order > 1 else np.ones(1)
+    return special.chdtri(np.arange(1, order + 1), level * shares)
+
+
+def evidence(proposer: Proposer, support: Bools) -> Floats:
+    """Each pair's score given the other sources in `support`, as [target, source]."""
+    return add_and_drop(proposer, support, _NOMINAL / len(support), moves=0)[1]
+
+
+def surplus(proposer: Proposer, support: Bools) -> Floats:
+    """How far each pair's `evidence` exceeds about the most that chance would give any pair."""
+    chance = critical_values(_NOMINAL / len(support), proposer.order).max() + 2 * np.log(len(support))
+    return np.maximum(evidence(proposer, support) - chance, 0)
+
+
+def add_and_drop(
+    proposer: Proposer, support: Bools, level: float, moves: int, targets: Ints | None = None
+) -> tuple[Bools, Floats]:
+    """The `targets`' rows of the graph after up to `moves` changes each, and of the scores."""
+    critical = critical_values(level, proposer.order)
+    task = partial(_search_block, scoring=_scoring(proposer), critical=critical, moves=moves)
+    targets = np.arange(proposer.n_series) if targets is None else targets
+    blocks = proposer.workers.map(task, targets, support, label="Refitting")
+    return np.vstack([graph for graph, _ in blocks]), np.vstack([scores for _, scores in blocks])
+
+
+def _scoring(proposer: Proposer) -> kernels.Scoring:
+    moments, spare_rows = proposer.problem.moments, proposer.problem.design.spare_rows
+    series = np.arange(proposer.n_series)
+    first_lag = series * proposer.order
+    spread = np.sqrt(moments.power * moments.gram[first_lag, first_lag])
+    autocorrelation = moments.cross[series, first_lag] / np.where(spread > 0, spread, 1)
+    return kernels.Scoring(
+        spare_rows=float(spare_rows),
+        most_sources=proposer.most_sources,
+        wandering=autocorrelation > max(1 - _WANDERING / moments.n_rows, _LEAST_WANDERING_AUTOCORRELATION),
+        # A random walk's information grows as T^2, so Schwarz's penalty for it is 2 log T, not log T.
+        handicap=float(np.log(moments.n_rows)),
+        priority=_TIE_BREAK * spare_rows * autocorrelation,
+    )
+
+
+def _search_block(
+    workload: Workload,
+    targets: Ints,
+    stop: StopFlag,
+    start: Bools,
+    *,
+    scoring: kernels.Scoring,
+    critical: Floats,
+    moves: int,
+) -> tuple[Bools, Floats]:
+    support, margins, moments = start.copy(), np.zeros(start.shape), workload.moments
+    kernels.stepwise(
+        moments.gram, moments.cross, moments.power, workload.weights, scoring, targets, critical, moves,
+        np.require(stop, requirements="W"), support, margins,
+    )  # fmt: skip
+    scores = margins + critical.max()
+    handicapped = np.ix_(scoring.wandering[targets], scoring.wandering)
+    scores[handicapped] = np.logaddexp(0, scores[handicapped])  # positive again, in the same order
+    return support, np.maximum(scores, 0)

@@ -1,0 +1,173 @@
+"""What every rule chooses among: DWGLASSO's paths at one order, with the refit of each point."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from dwgref.design.design import Design
+from dwgref.design.layouts import Filters
+from dwgref.design.moments import Moments
+from dwgref.penalties import Penalty
+from dwgref.problem.problem import Problem
+from dwgref.runtime.arrays import Bools, Floats, Ints
+from dwgref.runtime.memory import require_memory
+from dwgref.runtime.workers import StopFlag, Workers
+from dwgref.selection.kernels import path_residuals
+from dwgref.series.standardised import Standardised
+from dwgref.solvers.kernels import Rotated
+from dwgref.solvers.rotated import rotate
+from dwgref.solvers.traces import Traces, trace
+
+_MAX_SWEEPS = 20_000
+_JUST_ABOVE = 1 + 1e-9  # so that rounding cannot let an edge in at lambda_max
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """A solution of `problem`, with a lambda for each target. It has no certificate yet."""
+
+    problem: Problem
+    lams: Floats
+    filters: Filters
+
+    @property
+    def support(self) -> Bools:
+        """Its graph, as [target, source]. Free groups always belong."""
+        return self.filters.support() | self.problem.penalty.free
+
+
+@dataclass(frozen=True, eq=False)
+class RefitPath:
+    """Some targets' paths. Each table has a row for each of them, and a column for each lambda.
+
+    Attributes
+    ----------
+    solved
+        The points that were reached, and solved to the tolerance.
+    sizes
+        The number of sources, the target's own lags included.
+    residuals
+        The refit's mean square. It is infinite where a point is unsolved or nearly interpolates.
+    """
+
+    problem: Problem
+    lams: Floats
+    traces: Traces
+    solved: Bools
+    sizes: Ints
+    residuals: Floats
+
+    def filters(self, points: int | Ints) -> Filters:
+        """The coefficients in one column, or in one for each row."""
+        return self.traces.filters(points, self.problem.design.shape[1:])
+
+    def point(self, column: int) -> Point:
+        """The solution in one column, for a path that holds every target."""
+        return Point(self.problem, self.lams[:, column], self.filters(column))
+
+
+@dataclass(frozen=True, eq=False)
+class Workload:
+    """What each worker holds."""
+
+    moments: Moments
+    weights: Floats
+    rotated: Rotated | None
+
+
+@dataclass(frozen=True, eq=False)
+class Proposer:
+    """Proposes graphs for the standardised `series` at one order. Nothing is computed until it is asked for.
+
+    Attributes
+    ----------
+    chosen_rows
+        The rows to predict, if not all that the order allows.
+    solves
+        False if graphs will only be scored, which saves the solver's copies of the moments.
+    """
+
+    series: Standardised
+    penalty: Penalty
+    tol: float
+    n_jobs: int | None
+    order: int = 1
+    chosen_rows: Ints | None = None
+    solves: bool = True
+
+    def at(self, order: int, rows: Ints | None = None, *, solves: bool = True) -> "Proposer":
+        """The same at another order, or on other rows."""
+        return replace(self, order=order, chosen_rows=rows, solves=solves)
+
+    @property
+    def n_series(self) -> int:
+        return self.series.panel.n_series
+
+    @cached_property
+    def rows(self) -> Ints:
+        return self.series.panel.rows(self.order) if self.chosen_rows is None else self.chosen_rows
+
+    @cached_property
+    def problem(self) -> Problem:
+        require_memory(len(self.rows), self.n_series, self.order)
+        return Problem(Design.of(self.series, self.order, self.rows), self.penalty, self.series.panel.names)
+
+    @cached_property
+    def workers(self) -> Workers[Workload]:
+        rotated = rotate(self.problem) if self.solves else None
+        return Workers(Workload(self.problem.moments, self.penalty.weights, rotated), self.n_jobs)
+
+    @property
+    def most_sources(self) -> int:
+        """A fit that uses over half of the rows is close to interpolating, and its likelihood misleads."""
+        return min(self.n_series, self.problem.design.spare_rows // (2 * self.order))
+
+    @cached_property
+    def entry_levels(self) -> Floats:
+        """The lambda below which each target has an edge."""
+        return self.problem.entry_levels(use_rows=False) * _JUST_ABOVE
+
+    @property
+    def lambda_max(self) -> float:
+        return float(self.entry_levels.max())
+
+    def path(self, lams: Floats, limit: int | None = None, targets: Ints | None = None) -> RefitPath:
+        """Follow descending `lams`, one list or a row for each series, and refit every point.
+
+        Each of the `targets`, by default all, stops once it has more than `limit` sources.
+        """
+        targets = np.arange(self.n_series) if targets is None else targets
+        lams = np.broadcast_to(lams, (self.n_series, lams.shape[-1]))
+        task = partial(_trace_and_refit, tol=self.tol, limit=limit, most_sources=self.most_sources)
+        blocks = self.workers.map(task, targets, lams, label=f"Order {self.order}")
+        traces = Traces.joined([traces for traces, _ in blocks])
+        residuals = np.vstack([residuals for _, residuals in blocks])
+        solved = traces.solved(self.tol)
+        residuals[~solved] = np.inf
+        sizes = np.maximum(traces.counts, self.penalty.free.sum(axis=1)[targets, None])
+        return RefitPath(self.problem, lams[targets], traces, solved, sizes, residuals)
+
+
+def _trace_and_refit(
+    workload: Workload,
+    targets: Ints,
+    stop: StopFlag,
+    lams: Floats,
+    *,
+    tol: float,
+    limit: int | None,
+    most_sources: int,
+) -> tuple[Traces, Floats]:
+    assert workload.rotated is not None
+    traces = trace(workload.rotated, targets, stop, lams=lams, tol=tol, limit=limit, max_sweeps=_MAX_SWEEPS)
+    # The first point holds only own lags and required edges, which stand however many they are.
+    refittable = traces.counts <= np.maximum(most_sources, traces.counts[:, :1])
+    largest = int(traces.counts[refittable].max(initial=0))
+    moments, residuals = workload.moments, np.full(traces.counts.shape, np.inf)
+    path_residuals(
+        moments.gram, moments.cross, moments.power, targets, traces.counts, traces.sources, largest,
+        np.require(stop, requirements="W"), residuals,
+    )  # fmt: skip
+    residuals[~refittable] = np.inf
+    return traces, residuals

@@ -1,0 +1,71 @@
+"""What a way of choosing the graph must provide."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import pandas as pd
+
+from dwgref.runtime.arrays import Bools, Floats
+from dwgref.selection.proposer import Point, Proposer
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """A rule's answer.
+
+    Attributes
+    ----------
+    support
+        The graph, as [target, source], with own lags.
+    points
+        The solutions that it came from. `fit` certifies each of them.
+    criterion, edge_gains
+        For a rule that compares orders: its lowest value, and how much each target's edges lowered it.
+    scores
+        Every pair's rank, if the rule has its own.
+    table, lam, threshold, fdr, burst_rows, at_grid_end
+        As in :class:`~dwgref.selection.choice.Selection`.
+    """
+
+    support: Bools
+    points: list[Point]
+    table: pd.DataFrame
+    criterion: float = float("nan")
+    edge_gains: Floats | None = None
+    scores: Floats | None = None
+    lam: float | None = None
+    threshold: float | None = None
+    fdr: float | None = None
+    burst_rows: int = 0
+    at_grid_end: str | None = None
+
+
+class Rule(ABC):
+    """One way of choosing a graph. A subclass is a dataclass whose fields are its options.
+
+    Attributes
+    ----------
+    name
+        The value of `select` that asks for it.
+    criterion_name
+        Set if its `criterion` can compare orders. Otherwise extended BIC chooses the order.
+    score_name
+        What its scores are called on a plot.
+    """
+
+    name: ClassVar[str]
+    criterion_name: ClassVar[str | None] = None
+    score_name: ClassVar[str] = "score"
+
+    @abstractmethod
+    def choose(self, proposer: Proposer) -> Choice:
+        """The graph, from the paths that it asks `proposer` for."""
+
+    @abstractmethod
+    def describe(self, choice: Choice) -> str:
+        """How the graph was chosen, for the summary."""
+
+    def curve(self, choice: Choice) -> pd.Series | None:
+        """What it compared, indexed by lambda and named for a plot. Without one, the scores are plotted."""
+        return None

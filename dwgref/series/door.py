@@ -1,0 +1,129 @@
+"""The one door for data: from whatever a caller holds to a `Panel`."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from dwgref.runtime.arguments import as_list
+from dwgref.runtime.wording import listing, option
+from dwgref.series.cadence import Cadence
+from dwgref.series.glitches import without_glitches
+from dwgref.series.panel import Panel
+from dwgref.series.preparation import Transform, fill_forward, transformed
+from dwgref.tables.frames import frames_of
+from dwgref.tables.table import Trial
+from dwgref.tables.tidy import TableOptions, tidy
+
+
+class DataOptions(TableOptions, total=False):
+    """How data are to be prepared; :func:`dwgref.fit` describes each."""
+
+    transform: Transform | Mapping[Hashable, Transform] | None
+    fill: int
+    keep_glitches: bool
+
+
+def as_panel(data: Any, exog: Any = None, **options: Unpack[DataOptions]) -> Panel:
+    """Tidy, align and prepare `data`. `exog` is a table beside it, or names some of its columns."""
+    if unknown := [name for name in options if name not in DataOptions.__annotations__]:
+        raise TypeError(f"Unexpected option {listing(unknown)}.")
+    transform, fill = options.pop("transform", None), options.pop("fill", 0)
+    keep_glitches = options.pop("keep_glitches", False)
+    frames, exog_names = _with_exog(frames_of(data), exog)
+    trials = _tidied(frames, exog_names, options)
+    trial_names = [trial.name or str(number) for number, trial in enumerate(trials)]
+    notes = list(dict.fromkeys(note for trial in trials for note in trial.notes))
+
+    tables = _same_columns([trial.frame for trial in trials], trial_names)
+    columns = tables[0].columns
+    is_exog = columns.map(str).isin([*map(str, exog_names)]) if exog_names else np.zeros(len(columns), bool)
+    cadence = Cadence.infer([table.index for table in tables])
+    if not keep_glitches:
+        tables = without_glitches(tables, notes)
+    if fill:
+        tables = fill_forward(tables, cadence, fill, notes)
+    clocks = [cadence.clock(table.index) for table in tables]
+    if as_list(transform):
+        tables, clocks = transformed(tables, clocks, transform, list(columns[is_exog]), notes)
+
+    values = np.vstack([table.to_numpy() for table in tables]) if len(tables) > 1 else tables[0].to_numpy()
+    empty = _empty_columns(values) & ~is_exog
+    if empty.any():
+        notes.append(f"Left out {listing(columns[empty])}: every value is missing.")
+    is_series = ~is_exog & ~empty
+    if not is_series.any():
+        raise ValueError("There is no series to fit. " + " ".join(notes))
+    return Panel(
+        values=values if is_series.all() else values[:, is_series],
+        names=columns if is_series.all() else columns[is_series],
+        exog=values[:, is_exog],
+        exog_names=list(columns[is_exog]),
+        times=[table.index for table in tables],
+        trial_names=trial_names,
+        cadence=cadence,
+        clock=np.concatenate(clocks),
+        trial=np.repeat(np.arange(len(tables)), [len(table) for table in tables]),
+        notes=notes,
+    )
+
+
+def _tidied(frames: list[pd.DataFrame], exog_names: list[Hashable], options: Any) -> list[Trial]:
+    trials = []
+    for number, frame in enumerate(frames):
+        try:
+            trials += tidy(frame, keep=exog_names, **options)
+        except ValueError as error:
+            raise ValueError(f"Trial {number}: {error}" if len(frames) > 1 else str(error)) from None
+    return trials
+
+
+def _empty_columns(values: Any) -> Any:
+    empty = np.isnan(values[0])  # only these need a closer look
+    empty[empty] = np.isnan(values[:, empty]).all(axis=0)
+    return empty
+
+
+def _with_exog(frames: list[pd.DataFrame], exog: Any) -> tuple[list[pd.DataFrame], list[Hashable]]:
+    """The frames with a column for each exogenous regressor, and those columns' names."""
+    if _names_columns(exog, frames[0]):
+        return frames, as_list(exog)
+    extras = frames_of(exog)
+    if [len(extra) for extra in extras] != [len(frame) for frame in frames]:
+        raise ValueError(
+            "exog must name columns of data, or have a row for each row of data, trial by trial."
+        )
+    joined = []
+    for frame, extra in zip(frames, extras):
+        if not isinstance(extra.index, pd.RangeIndex) and not extra.index.equals(frame.index):
+            if not (extra.index.is_unique and frame.index.isin(extra.index).all()):
+                raise ValueError("exog and data have different row labels; give them the same index.")
+            extra = extra.loc[frame.index]
+        names: list[Hashable] = [name if isinstance(name, str) else f"exog {name}" for name in extra.columns]
+        beside = extra.set_axis(frame.index).set_axis(names, axis=1)
+        joined.append(pd.concat([frame, beside], axis=1).__finalize__(frame))
+    return joined, names
+
+
+def _names_columns(exog: Any, frame: pd.DataFrame) -> bool:
+    """Whether `exog` holds labels. Values would be as many as the rows, or a table."""
+    if isinstance(exog, Mapping) or getattr(exog, "ndim", len(getattr(exog, "shape", ()))) > 1:
+        return False
+    items = as_list(exog)
+    if all(isinstance(item, str) for item in items):
+        return True
+    return len(items) != len(frame) and all(
+        isinstance(item, Hashable) and item in frame.columns for item in items
+    )
+
+
+def _same_columns(tables: list[pd.DataFrame], names: list[str]) -> list[pd.DataFrame]:
+    columns = tables[0].columns
+    for table, name in zip(tables[1:], names[1:]):
+        if len(odd := columns.symmetric_difference(table.columns, sort=False)):
+            raise ValueError(
+                f"Trials {names[0]!r} and {name!r} do not hold the same series: {listing(odd)} is in "
+                f"only one. Choose the common ones with {option('columns', ['NAME', '...'])}."
+            )
+    return [table if table.columns.equals(columns) else table[columns] for table in tables]
