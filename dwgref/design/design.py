@@ -70,7 +70,7 @@ class Design:
     @property
     def shape(self) -> tuple[int, int, int]:
         """That of its coefficients: the groups' width, the targets and the groups."""
-        return self.regressors.width, self.regressors.n_targets, self.regressors.n_groups
+        return self.regressors.shape
 
     @property
     def spare_rows(self) -> int:
@@ -88,18 +88,22 @@ class Design:
 
     @cached_property
     def moments(self) -> Moments:
-        raw = self.regressors.moments(self.rows)
-        return raw if self.free is None else _net_of_free(raw, self._free_products, self.free_fit)
+        """By the regressors' quick way, unless a huge value or large free coefficients have swamped it."""
+        moments = self.regressors.moments(self.rows)
+        past_size, future_size = moments.past_size, moments.future_size
+        if self.free is not None:
+            moments = _net_of_free(moments, self._free_products, self.free_fit)
+        if moments.swamped:
+            del moments  # before there is a second Gram matrix
+            moments = Moments.of_blocks(self._net_blocks(), self.shape)
+        if self.free is not None:
+            _zero_the_flat(moments, past_size, future_size)
+        return moments
 
     def blocks(self, cells_per_row: int = 0) -> Iterator[tuple[Floats, Floats]]:
         """Z and Y a few rows at a time; fewer if the caller needs more `cells_per_row` than Z has."""
-        width = max(cells_per_row, self.regressors.n_columns)
-        for rows in row_blocks(self.rows, width, _FEWEST_ROWS):
-            past, future = self.regressors.block(rows)
+        for past, future in self._net_blocks(cells_per_row):
             if self.free is not None:
-                free = self.free(rows)
-                past -= (self.free_fit.on_past.T @ free.T).T
-                future -= (self.free_fit.on_future.T @ free.T).T
                 past[:, self.moments.past_size == 0] = 0
                 future[:, self.moments.future_size == 0] = 0
             yield past, future
@@ -113,6 +117,15 @@ class Design:
     def free_coefficients(self, filters: Filters) -> Floats:
         """The free columns' coefficients that go with `filters`, with a column for each target."""
         return self.free_fit.on_future - (filters.by_target() @ self.free_fit.on_past.T).T
+
+    def _net_blocks(self, cells_per_row: int = 0) -> Iterator[tuple[Floats, Floats]]:
+        for rows in row_blocks(self.rows, max(cells_per_row, self.regressors.n_columns), _FEWEST_ROWS):
+            past, future = self.regressors.block(rows)
+            if self.free is not None:
+                free = self.free(rows)
+                past -= (self.free_fit.on_past.T @ free.T).T
+                future -= (self.free_fit.on_future.T @ free.T).T
+            yield past, future
 
     @cached_property
     def _free_products(self) -> FreeProducts:
@@ -151,9 +164,12 @@ def _net_of_free(raw: Moments, free: FreeProducts, fit: FreeFit) -> Moments:
     past_size = raw.past_size + free_size @ np.abs(fit.on_past)
     future_size = raw.future_size + free_size @ np.abs(fit.on_future)
     rounding = raw.rounding + EPS * (3 * len(free_size) + 4)
-
-    flat_past = gram.diagonal() <= _FLAT * raw.past_size**2
-    flat_future = power <= _FLAT * raw.future_size**2
-    gram[flat_past] = gram[:, flat_past] = cross[:, flat_past] = past_size[flat_past] = 0
-    cross[flat_future] = power[flat_future] = future_size[flat_future] = 0
     return Moments(gram, cross, power, raw.n_rows, raw.width, past_size, future_size, rounding)
+
+
+def _zero_the_flat(moments: Moments, past_size: Floats, future_size: Floats) -> None:
+    """A column of that size which the free columns explain fully is all rounding error, and becomes zero."""
+    past = moments.gram.diagonal() <= _FLAT * past_size**2
+    future = moments.power <= _FLAT * future_size**2
+    moments.gram[past] = moments.gram[:, past] = moments.cross[:, past] = moments.past_size[past] = 0
+    moments.cross[future] = moments.power[future] = moments.future_size[future] = 0

@@ -40,8 +40,8 @@ def to_rows(coefs: Floats) -> Floats:
 
 
 def from_rows(rows: Floats, width: int) -> Floats:
-    """A view of such rows as `coefs`, for any number of targets and of groups."""
-    return rows.reshape(len(rows), -1, width).transpose(2, 0, 1)
+    """`coefs` from such rows, for any number of targets and of groups."""
+    return np.ascontiguousarray(rows.reshape(len(rows), -1, width).transpose(2, 0, 1))
 
 
 @dataclass(frozen=True, eq=False)

@@ -98,11 +98,11 @@ class Span:
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """Consecutive targets' least-squares coefficients, a row for each, and what they leave."""
+    """Consecutive targets' least-squares coefficients, and their residuals' correlations: a row for each."""
 
     targets: slice
     coefs: Floats
-    residuals: Residuals
+    correlation: Floats
 
 
 def fitted_blocks(
@@ -116,12 +116,16 @@ def fitted_blocks(
     for targets in target_blocks(design):
         at_start = np.zeros(design.moments.cross[targets].shape) if start is None else start.rows(targets)
         span = Span(moments, allowed[targets])
-        fitted = _refined(moments, span, targets, at_start, 1)
-        blurred = fitted.residuals.mean_square_error > _TRUSTED * fitted.residuals.mean_square
-        if use_rows and (blurred | (span.doubt > _TRUSTED)).any():
-            rows = FromRows(design)
-            fitted = _refined(rows, Span(rows, allowed[targets]), targets, at_start, _REFINEMENTS)
-        yield fitted
+        coefs, residuals = _refined(moments, span, targets, at_start, 1)
+        blurred = residuals.mean_square_error > _TRUSTED * residuals.mean_square
+        if not use_rows or not (blurred | (span.doubt > _TRUSTED)).any():
+            yield Fitted(targets, coefs, residuals.correlation)
+            continue
+        rows = FromRows(design)
+        span = Span(rows, allowed[targets])
+        coefs, residuals = _refined(rows, span, targets, at_start, _REFINEMENTS)
+        # The last step is too small to add to the coefficients, but large columns still feel it.
+        yield Fitted(targets, coefs, residuals.correlation - span.step(residuals) @ design.moments.gram)
 
 
 def least_squares(
@@ -137,9 +141,11 @@ def least_squares(
     return Filters.joined(parts)
 
 
-def _refined(source: Source, span: Span, targets: slice, coefs: Floats, steps: int) -> Fitted:
+def _refined(
+    source: Source, span: Span, targets: slice, coefs: Floats, steps: int
+) -> tuple[Floats, Residuals]:
     residuals = source.residuals(targets, coefs)
     for _ in range(steps):
         coefs = coefs + span.step(residuals)
         residuals = source.residuals(targets, coefs)
-    return Fitted(targets, coefs, residuals)
+    return coefs, residuals

@@ -1,8 +1,13 @@
 """The products of the regressors and targets, which stand in for the rows."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from dwgref.runtime.arrays import Floats
+import numpy as np
+
+from dwgref.runtime.arrays import EPS, Floats
+
+_SWAMPED = 1e6  # times a mean square: the most that may be added to it and taken off again
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,3 +37,30 @@ class Moments:
     past_size: Floats
     future_size: Floats
     rounding: float
+
+    @classmethod
+    def of_blocks(cls, blocks: Iterable[tuple[Floats, Floats]], shape: tuple[int, int, int]) -> "Moments":
+        """From Z and Y, a few rows at a time, for coefficients of that `shape`."""
+        width, n_targets, n_groups = shape
+        gram = np.zeros((n_groups * width, n_groups * width))
+        cross = np.zeros((n_targets, n_groups * width))
+        power = np.zeros(n_targets)
+        lengths = []
+        for past, future in blocks:
+            gram += past.T @ past
+            cross += future.T @ past
+            power += (future**2).sum(axis=0)
+            lengths.append(len(future))
+        for total in (gram, cross, power):
+            total /= sum(lengths)
+        rounding = EPS * (max(lengths) + len(lengths) + 1)
+        return cls(
+            gram, cross, power, sum(lengths), width, np.sqrt(gram.diagonal()), np.sqrt(power), rounding
+        )
+
+    @property
+    def swamped(self) -> bool:
+        """Whether some column's products came out as the difference of far larger numbers."""
+        past = self.past_size**2 > _SWAMPED * self.gram.diagonal()
+        future = self.future_size**2 > _SWAMPED * self.power
+        return bool(past.any() or future.any())

@@ -7,7 +7,7 @@ import numpy as np
 
 from dwgref.design.moments import Moments
 from dwgref.runtime.arrays import Floats, Ints
-from dwgref.series.blocks import row_blocks, summing_error
+from dwgref.series.blocks import row_blocks
 
 
 class Regressors(ABC):
@@ -24,6 +24,11 @@ class Regressors(ABC):
     def n_columns(self) -> int:
         return self.n_groups * self.width
 
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """That of the coefficients."""
+        return self.width, self.n_targets, self.n_groups
+
     @abstractmethod
     def block(self, rows: Ints) -> tuple[Floats, Floats]:
         """New arrays of Z and Y at sorted `rows` that lie close together."""
@@ -34,18 +39,7 @@ class Regressors(ABC):
         return columns.T @ past, columns.T @ future
 
     def moments(self, rows: Ints) -> Moments:
-        gram = np.zeros((self.n_columns, self.n_columns))
-        cross = np.zeros((self.n_targets, self.n_columns))
-        power = np.zeros(self.n_targets)
-        for block in row_blocks(rows, self.n_columns):
-            past, future = self.block(block)
-            gram += past.T @ past
-            cross += future.T @ past
-            power += (future**2).sum(axis=0)
-        for total in (gram, cross, power):
-            total /= len(rows)
-        sizes = np.sqrt(gram.diagonal()), np.sqrt(power)
-        return Moments(gram, cross, power, len(rows), self.width, *sizes, summing_error(rows))
+        return Moments.of_blocks(map(self.block, row_blocks(rows, self.n_columns)), self.shape)
 
 
 class Groups(Regressors):

@@ -1,5 +1,6 @@
 """The duality gap: how far any coefficients can be from optimal, with rounding allowed for."""
 
+import math
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -16,7 +17,6 @@ from dwgref.runtime.arrays import EPS, Floats
 _NEGLIGIBLE = 1e-9  # an allowance for rounding that nobody would miss, if the gap is also far larger
 _FAR = 1000
 _SMALL_SHARE = 0.1  # an allowance below this share of a tolerance, or of a gap, does not decide it
-_MOST_OF_THE_DIGITS = 1e-10
 
 _COLLINEAR = (
     "the regressors that carry no penalty are so nearly collinear that rounding error decides their fit. "
@@ -24,7 +24,7 @@ _COLLINEAR = (
 )
 _EXACT_FIT = (
     "the series are predicted almost exactly for their size, so rounding error hides what is left. "
-    "Centre them; if they are very smooth, take differences or fewer lags"
+    "Centre them if they have a large mean; if they are very smooth, take differences or fewer lags"
 )
 _PRECISION = "rounding error is as large as the gap. Raise tol, or bring the series to one scale"
 
@@ -77,22 +77,37 @@ def certify(
         return Certificate(np.inf, np.inf)
 
     quick = _bound(FromMoments(problem.design), problem, lams, coefs)
-    if quick.gap <= tol or quick.allowance <= max(_SMALL_SHARE * tol, min(_NEGLIGIBLE, quick.gap / _FAR)):
+    if quick.settles(tol):
         return Certificate(quick.objective, quick.gap)
     exact = _bound(FromRows(problem.design), problem, lams, coefs)
-    limited = exact.gap > tol and quick.allowance >= _SMALL_SHARE * exact.gap
-    return Certificate(exact.objective, exact.gap, _cause(quick) if limited else None)
+    shortfall = exact.gap - tol
+    down_to_rounding = shortfall > 0 and quick.allowance >= _SMALL_SHARE * shortfall
+    return Certificate(exact.objective, exact.gap, quick.cause() if down_to_rounding else None)
 
 
 @dataclass(frozen=True)
 class _Bound:
-    """`allowance` is the part of the gap that is there for rounding; `blur` that in the loss alone."""
+    """An objective and its relative gap.
+
+    `allowance` is the part of the gap that is there for rounding, and `blur` that for the loss's alone.
+    `collinear` says that the free groups' span could not be resolved.
+    """
 
     objective: float
     gap: float
     allowance: float
     blur: float
     collinear: bool
+
+    def settles(self, tol: float) -> bool:
+        """Whether it is within `tol`, or would be neither within it nor much lower without the allowance."""
+        negligible = max(_SMALL_SHARE * tol, min(_NEGLIGIBLE, self.gap / _FAR))
+        return self.gap <= tol or self.allowance <= min(negligible, self.gap - tol)
+
+    def cause(self) -> str:
+        if self.collinear and self.blur < _SMALL_SHARE:
+            return _COLLINEAR
+        return _EXACT_FIT if self.blur > _NEGLIGIBLE else _PRECISION
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,35 +126,47 @@ class _DualPoint:
 
 @np.errstate(over="ignore", invalid="ignore", divide="ignore")  # an infinite bound is still a bound
 def _bound(source: Source, problem: Problem, lams: Floats, coefs: Floats | Filters) -> _Bound:
-    objective = gap = bare_gap = loss_error = 0.0
-    collinear = False
+    totals = np.zeros(5)
     for targets in target_blocks(problem.design):
         rows = coefs.rows(targets) if isinstance(coefs, Filters) else to_rows(coefs[:, targets])
-        groups = from_rows(rows, problem.order)
-        penalty = problem.penalty.at(lams, targets)
-        span = Span(source, penalty.free)
-        residuals = source.residuals(targets, rows)
-        projected = (
-            source.residuals(targets, rows + span.step(residuals)) if penalty.free.any() else residuals
-        )
+        totals += _block_totals(source, problem.penalty.at(lams, targets), targets, rows)
+    objective, gap, gap_as_computed, loss_error, n_collinear = totals.tolist()
 
-        dual = _dual_point(residuals, projected, span, source, penalty)
-        value = penalty.value(groups)
-        as_computed = replace(dual, error=np.zeros(()), removed=residuals.mean_square - projected.mean_square)
-        objective += float((residuals.mean_square / 2 + value).sum())
-        gap += float(_gaps(dual, penalty, groups, value).sum())
-        bare_gap += float(_gaps(as_computed, penalty, groups, value).sum())
-        loss_error += float(residuals.mean_square_error.sum() / 2)
-        collinear |= bool(np.isinf(span.doubt).any())
-
-    # The objective as reported is itself rounded, so its error is part of the gap.
-    gap += loss_error + 2 * EPS * objective
+    gap += loss_error + 2 * EPS * objective  # the objective that is reported has been rounded too
     if gap == 0:
-        return _Bound(objective, 0.0, 0.0, 0.0, collinear)
+        return _Bound(objective, 0.0, 0.0, 0.0, False)
     if not 0 < objective < np.inf:
-        return _Bound(np.inf if np.isnan(objective) else objective, 1.0, 1.0, 1.0, collinear)
-    relative = min(gap / objective * (1 + EPS * problem.n_series), 1.0)
-    return _Bound(objective, relative, (gap - bare_gap) / objective, loss_error / objective, collinear)
+        return _Bound(np.inf if np.isnan(objective) else objective, 1.0, 1.0, 1.0, False)
+    return _Bound(
+        objective=objective,
+        gap=float(np.fmin(gap / objective * (1 + EPS * problem.n_series), 1)),
+        allowance=(gap - gap_as_computed) / objective,
+        blur=loss_error / objective,
+        collinear=n_collinear > 0,
+    )
+
+
+def _block_totals(source: Source, penalty: Penalty, targets: slice, rows: Floats) -> list[float]:
+    """Summed over the `targets`: the objective, the gap with and without rounding allowed for, the loss's
+    rounding error, and the free spans that are unresolved.
+    """
+    span = Span(source, penalty.free)
+    residuals = projected = source.residuals(targets, rows)
+    if penalty.free.any():
+        projected = source.residuals(targets, rows + span.step(residuals))
+    dual = _dual_point(residuals, projected, span, source, penalty)
+    as_computed = replace(dual, error=np.zeros(()), removed=residuals.mean_square - projected.mean_square)
+
+    coefs = from_rows(rows, len(dual.correlation))
+    value = penalty.value(coefs)
+    by_target = [
+        residuals.mean_square / 2 + value,
+        _gaps(dual, penalty, coefs, value),
+        _gaps(as_computed, penalty, coefs, value),
+        residuals.mean_square_error / 2,
+        np.isinf(span.doubt),
+    ]
+    return [math.fsum(part) for part in by_target]
 
 
 def _dual_point(
@@ -180,12 +207,6 @@ def _gaps(dual: _DualPoint, penalty: Penalty, coefs: Floats, value: Floats) -> F
         conjugate = penalty.conjugate(strongest_pull) * (1 + norm_rounding + EPS * coefs.shape[2])
         gaps = np.fmin(gaps, gap_at(1.0, conjugate))
     return np.maximum(gaps, 0)
-
-
-def _cause(bound: _Bound) -> str:
-    if bound.blur > _MOST_OF_THE_DIGITS and (bound.blur > _SMALL_SHARE or not bound.collinear):
-        return _EXACT_FIT
-    return _COLLINEAR if bound.collinear else _PRECISION
 
 
 def _checked_lams(problem: Problem, lam: float | Floats) -> Floats:

@@ -150,7 +150,7 @@ class Problem:
         levels = []
         for fitted in fitted_blocks(self.design, self.penalty.free, use_rows=use_rows):
             penalty = self.penalty.at(1.0, fitted.targets)
-            correlation = from_rows(fitted.residuals.correlation, self.order)
+            correlation = from_rows(fitted.correlation, self.order)
             levels.append(penalty.dual_norm(np.where(penalty.free, 0, correlation)))
         return np.concatenate(levels)
 

@@ -11,7 +11,7 @@ from dwgref.design.design import Design
 from dwgref.design.least_squares import batches
 from dwgref.runtime.arrays import Bools, Floats, Ints
 
-_RIDGE = 1e-10  # lets collinear sources be factorised
+_RIDGE = 1e-10  # with the moments' rounding error, it lets collinear sources be factorised
 _LEAST_VARIANCE = 1e-12
 _COPIES = 4  # of a block of directions that a caller may hold at once
 
@@ -50,7 +50,8 @@ class PartialEffects:
         for sharers, shared_columns in batches(support, order):
             targets, columns = sharers.ravel(), np.repeat(shared_columns, sharers.shape[1], axis=0)
             gram = moments.gram[columns[:, :, None], columns[:, None]]
-            whitening = np.linalg.inv(np.linalg.cholesky(gram + _RIDGE * np.eye(columns.shape[1])))
+            ridge = _RIDGE + columns.shape[1] * moments.rounding * moments.past_size[columns] ** 2
+            whitening = np.linalg.inv(np.linalg.cholesky(gram + ridge[:, None] * np.eye(columns.shape[1])))
             coordinates = whitening @ moments.cross[targets[:, None], columns][:, :, None]
             axes = _own_axes(whitening, order)
 
