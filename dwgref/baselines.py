@@ -221,7 +221,7 @@ def _notes(sample: Sample) -> list[str]:
     return sample.standardised.panel.notes_at(sample.order)
 
 
-def _wald_graph(coefs: Floats, covariance: Floats, noise: Floats, fdr: float) -> tuple[Bools, Floats]:
+def _wald_graph(coefs: Floats, covariance: Any, noise: Floats, fdr: float) -> tuple[Bools, Floats]:
     """Edges and Wald statistics if target i's column of B has covariance ``noise[i, i] * covariance``."""
     order, n, _ = coefs.shape
     by_source = covariance.reshape(order, n, order, n)[:, np.arange(n), :, np.arange(n)]

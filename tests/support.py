@@ -1,11 +1,21 @@
 """Data with a known graph, and ways to compare networks."""
 
+import os
+import subprocess
+import sys
+import textwrap
+
 import numpy as np
 import pandas as pd
+import pytest
 
-from dwgref import VARProcess
+from dwgref import VARProcess, granger_test
 
 CHAIN = {("a", "b"), ("b", "c")}
+RULES = [{}, *({"select": name} for name in ("bic", "aic", "ebic", "cv", "intensity")), {"lam": 0.15}]
+ODD_NAMES = ["=1+1", "<b>x</b>", "$a_1$", r"_$\bad{$"]
+STEPS, PHASES = np.arange(720)[:, None], np.random.default_rng(0).uniform(0, 2, 12)
+posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and POSIX signals")
 
 
 def chain(rows=400, seed=0, freq=None, start="2023-01-02"):
@@ -33,3 +43,23 @@ def assert_same_fit(first, second, rtol=1e-7):
 
 def said(network):
     return " ".join(network.summary().split())
+
+
+def statistic(data, **options):
+    return granger_test(data, source="a", target="b", order=1, **options).statistic
+
+
+def wave(period, steps=STEPS):
+    return 3 * np.sin(2 * np.pi * steps / period + PHASES)
+
+
+def python(code, **environment):
+    done = subprocess.run(
+        [sys.executable, "-c", textwrap.dedent(code)],
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        timeout=240,
+    )
+    assert done.returncode == 0, done.stderr
+    return done

@@ -4,48 +4,50 @@ import ast
 import doctest
 import importlib
 import pkgutil
+import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 import dwgref
+from tests.support import python
 
 ROOT = Path(__file__).parents[1]
-# From the bottom up. A module may import its own folder and the layers before its own.
-LAYERS = [
-    {"runtime"},
-    {"tables", "convex", "graphs"},
-    {"series", "process"},
-    {"problem"},
-    {"reference"},
-    {"solvers"},
-    {"selection", "classical"},
-    {"analysis", "baselines"},
-    {"plots", "datasets"},
-    {"cli"},
-    {"__main__"},
-]
 MODULES = [module.name for module in pkgutil.walk_packages(dwgref.__path__, "dwgref.")]
 
 
-def imported_parts(name):
-    tree = ast.parse(Path(importlib.util.find_spec(name).origin).read_text("utf-8"))
-    names = [node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
-    names += [alias.name for node in ast.walk(tree) if isinstance(node, ast.Import) for alias in node.names]
-    return {name.split(".")[1] for name in names if name.startswith("dwgref.")}
-
-
 def test_imports_point_down():
-    height = {part: k for k, layer in enumerate(LAYERS) for part in layer}
-    for name in MODULES:
-        own = name.split(".")[1]
-        assert all(height[part] < height[own] for part in imported_parts(name) - {own}), name
+    """The contracts are in pyproject.toml."""
+    check = "import sys; from importlinter import cli; sys.exit(cli.lint_imports(no_cache=True))"
+    done = subprocess.run([sys.executable, "-c", check], cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 def test_the_oracle_shares_no_arithmetic_with_the_solvers():
-    source = (ROOT / "dwgref/reference/formulations.py").read_text("utf-8")
-    assert imported_parts("dwgref.reference.formulations") == {"problem", "runtime"}
-    assert not any(word in source for word in (".moments", ".penalties", "certify"))
+    """It may ask a problem for its data alone."""
+    for path in (ROOT / "dwgref/reference").glob("*.py"):
+        used = {
+            node.attr
+            for node in ast.walk(ast.parse(path.read_text("utf-8")))
+            if isinstance(node, ast.Attribute)
+        }
+        assert not used & {
+            "design",
+            "moments",
+            "penalties",
+            "lambda_max",
+            "at",
+            "group_norm",
+            "prox",
+            "threshold",
+        }
+
+
+def test_every_name_in_the_reference_exists():
+    names = re.findall(r"\.\. auto\w+:: ([\w.]+)", (ROOT / "docs/reference/api.md").read_text("utf-8"))
+    assert len([pkgutil.resolve_name(name) for name in names]) > 40
 
 
 def test_docstring_examples():
@@ -67,3 +69,13 @@ def test_readme_example(tmp_path, monkeypatch):
 def close_figures():
     yield
     importlib.import_module("matplotlib.pyplot").close("all")
+
+
+def test_import_is_light_and_a_fit_loads_only_what_it_uses():
+    python("""
+        import sys, dwgref
+        heavy = {"numpy", "pandas", "scipy", "numba", "cvxpy", "statsmodels", "matplotlib"}
+        assert not heavy & sys.modules.keys()
+        dwgref.fit(dwgref.VARProcess([[0.5, 0], [0.5, 0]]).simulate(99, seed=0)).summary()
+        assert not {"cvxpy", "statsmodels", "matplotlib"} & sys.modules.keys()
+    """)

@@ -56,3 +56,22 @@ def test_heavy_tails_cap_the_score_at_the_robust_statistic():
         parts.append(-(m - 1.5) * np.log(1 - r / m))
     assert network.scores.loc[0, 1] == pytest.approx(sum(parts))
     assert sum(parts) < likelihood_ratio(x, [], 1, 0, 2)
+
+
+def test_other_pairs_rank_by_their_mean_score_over_the_orders():
+    """Each order has all its own rows, and the mean is squeezed to lie below every edge's score."""
+    x = dwgref.VARProcess.random(6, 2, 0.25, radius=0.6, seed=3).simulate(300, seed=3).to_numpy()
+    network = dwgref.fit(x, 2, terms=None)
+    graph, threshold = network.adjacency.to_numpy(), network.selection.threshold
+    decided = stats.chi2.isf(stats.chi2.sf(threshold, 2), [1, 2])
+    others = np.argwhere(~graph & ~np.eye(6, dtype=bool))
+    for source, target in others:
+        sources = np.flatnonzero(graph[:, target])
+        ratios = [likelihood_ratio(x, sources, target, source, depth) for depth in (1, 2)]
+        at_two = (ratios - decided).max() + decided[1]
+        without = np.c_[np.ones(299), x[:-1, [*sources, target]]]
+        errors = [np.sum(residual(z, x[1:, target]) ** 2) for z in (without, np.c_[without, x[:-1, source]])]
+        at_one = (299 - without.shape[1] - 1.5) * np.log(errors[0] / errors[1])
+        mean = (at_one + at_two) / 2
+        assert network.scores.loc[source, target] == pytest.approx(threshold * mean / (mean + threshold))
+    assert len(others) > 10

@@ -88,7 +88,17 @@ def _encode_index(index: pd.Index, arrays: Arrays) -> dict[str, Any]:
         parts = {"values": arrays.add(index.to_numpy())}
     else:
         parts = {"labels": [encode_label(label) for label in index], "objects": bool(index.dtype == object)}
+    if isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex) and index.freq is not None:
+        parts["freq"] = _frequency_name(index)
     return {"name": encode_label(index.name), **parts}
+
+
+def _frequency_name(index: Any) -> str | None:
+    """None for a step that pandas cannot rebuild from its name, such as a calendar with holidays."""
+    try:
+        return index.freqstr if pd.tseries.frequencies.to_offset(index.freqstr) == index.freq else None
+    except ValueError:
+        return None
 
 
 def _decode_index(stored: dict[str, Any], archive: Any) -> pd.Index:
@@ -109,6 +119,8 @@ def _decode_index(stored: dict[str, Any], archive: Any) -> pd.Index:
             index = pd.Index([*map(decode_label, labels)], object if objects else None, tupleize_cols=False)
         case _:
             raise ValueError(f"unknown index {stored!r}")
+    if stored.get("freq"):
+        index = type(index)(index, freq=stored["freq"])
     return index.rename(decode_label(stored["name"]))
 
 

@@ -5,28 +5,12 @@ import json
 import subprocess
 import sys
 
-import networkx
 import pandas as pd
 import pytest
 
 import dwgref
 from dwgref.cli import output
-from dwgref.cli.commands import main
-from tests.support import CHAIN, chain, edges
-
-
-@pytest.fixture
-def file(tmp_path):
-    chain(freq="D").to_csv(tmp_path / "data.csv")
-    return tmp_path / "data.csv"
-
-
-@pytest.fixture
-def run(capsys):
-    def command(*words):
-        return main([str(word) for word in words]), *capsys.readouterr()
-
-    return command
+from tests.support import CHAIN, chain
 
 
 def contents(folder):
@@ -43,39 +27,6 @@ def test_demo_runs_as_a_program(tmp_path):
     assert done.returncode == 0, done.stderr
     assert "consumption -> GDP" in done.stdout
     assert contents(tmp_path / "here").keys() == set(output.FILES)
-
-
-def test_out_holds_one_consistent_result(run, file, tmp_path):
-    status, printed, _ = run("fit", file, "--out", out := tmp_path / "deep" / "result")
-    assert status == 0
-    assert (out / "summary.txt").read_text() == printed
-    assert (
-        set(networkx.read_graphml(out / "network.graphml").edges)
-        == edges(dwgref.load(out / "network.npz"))
-        == CHAIN
-    )
-    pd.testing.assert_frame_equal(pd.read_csv(out / "edges.csv"), dwgref.fit(chain()).edges)
-    assert (out / "network.png").read_bytes().startswith(b"\x89PNG")
-
-
-def test_a_result_is_replaced_only_when_asked_and_never_by_half(run, file, tmp_path, monkeypatch):
-    run("fit", file, "--out", out := tmp_path / "result")
-    (out / "mine.txt").write_text("keep")
-    before = contents(out)
-    status, _, error = run("fit", file, "--order", 2, "--out", out)
-    assert (status, "--overwrite" in error, contents(out)) == (1, True, before)
-
-    def disk_full(*_):
-        raise OSError(28, "No space left on device", "network.npz")
-
-    with monkeypatch.context() as patch:
-        patch.setattr(dwgref.Network, "save", disk_full)
-        assert run("fit", file, "--order", 2, "--out", out, "--overwrite")[0] == 1
-        assert run("fit", file, "--out", tmp_path / "new")[0] == 1
-    assert contents(out) == before
-    assert {path.name for path in tmp_path.iterdir()} == {"data.csv", "result"}
-    assert run("fit", file, "--order", 2, "--out", out, "--overwrite")[0] == 0
-    assert (dwgref.load(out / "network.npz").order, (out / "mine.txt").read_text()) == (2, "keep")
 
 
 def test_csv_and_json_are_all_that_reaches_standard_output(run, file, monkeypatch):
@@ -117,15 +68,6 @@ def test_an_error_is_one_message(run, file, words, message):
     assert "fault in dwgref" not in error
 
 
-def test_names_stay_text_in_every_file(run, tmp_path):
-    names = ["=1+1", "<b>x</b>", "a,b", "温度 $a_1$"]
-    chain().set_axis(names, axis=1).to_csv(tmp_path / "data.csv", index=False)
-    run("fit", tmp_path / "data.csv", "--out", out := tmp_path / "result")
-    table = pd.read_csv(out / "edges.csv")
-    assert set(zip(table.source, table.target)) == {("'=1+1", "<b>x</b>"), ("<b>x</b>", "a,b")}
-    assert list(networkx.read_graphml(out / "network.graphml")) == names
-
-
 def test_stations_are_driven_by_their_neighbours(run, real_data):
     answer = json.loads(run("fit", real_data("stations165/data.csv"), "--order", 2, "--format", "json")[1])
     assert answer["terms"][0].startswith("daily cycle")
@@ -133,3 +75,31 @@ def test_stations_are_driven_by_their_neighbours(run, real_data):
     apart = places.apply(lambda place: ((places - place) ** 2).sum(axis=1) ** 0.5, axis=1)
     best = pd.Series([apart.loc[edge["source"], edge["target"]] for edge in answer["edges"][:165]])
     assert best.median() < apart.stack().median() / 3
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["fit", "--transform", "diff"],
+        ["fit", "--columns", "a", "b", "c"],
+        ["fit", "--select", "bic", "--lams", "0.3", "0.1"],
+        ["fit", "--terms", "trend", "7"],
+        ["fit", "--skip-rows", "2", "3"],
+        ["fit", "--time", "date"],
+        ["test", "--source", "a", "--target", "c", "--given"],
+    ],
+    ids=" ".join,
+)
+def test_an_option_does_not_swallow_the_files_after_it(run, file, words):
+    expected = run(words[0], file, file, *words[1:])
+    assert expected[0] == 0
+    assert run(*words, file, file) == expected == run(*words, file, file, "--format", "text")
+
+
+def test_a_column_named_like_a_file_stays_a_column(run, file, monkeypatch, capsys):
+    monkeypatch.chdir(file.parent)
+    (file.parent / "d").touch()
+    assert "Left out 'c', 'd'" in run("fit", file, "--exclude", "c", "d")[1]
+    with pytest.raises(SystemExit):
+        run("fit", "--transform", "diff", "absent.csv")
+    assert "there is no file 'absent.csv'" in capsys.readouterr().err

@@ -1,6 +1,7 @@
 """Files as people and spreadsheets save them."""
 
 import io
+import pickle
 import re
 
 import numpy as np
@@ -8,9 +9,14 @@ import pandas as pd
 import pytest
 
 from dwgref import fit, read_table
-from tests.support import assert_same_fit, chain
+from tests.support import (
+    assert_same_fit,
+    chain,
+)
 
 TABLE = (chain(40, freq="D") * 400 + 2000).round(2).rename(columns={"a": "Zürich"})
+
+
 CLEAN = TABLE.to_csv(lineterminator="\n")
 
 
@@ -171,6 +177,8 @@ def test_flu_trends_as_published(real_data):
 
 
 DAYS, MONTHS = pd.date_range("2021-03-01", periods=400), pd.date_range("1990", periods=400, freq="MS")
+
+
 TIMES = {
     "day of year": {"YEAR": DAYS.year, "DOY": DAYS.day_of_year},
     "short names": {"yr": MONTHS.year, "mo": MONTHS.month},
@@ -207,3 +215,24 @@ def test_a_name_alone_gives_a_column_no_role(tmp_path):
     assert list(read(tmp_path, counts.to_csv())) == list(counts)
     assert len(read(tmp_path, chain().assign(patient_id=np.arange(400) // 100).to_csv(index=False))) == 4
     assert list(read(tmp_path, chain().set_axis([101, 205, 307, 9], axis=1).to_csv(index=False)))[1] == "205"
+
+
+def test_what_the_reader_settled_stays_settled(tmp_path):
+    """Through slices, arithmetic and a table of exog, and without the help of `attrs`."""
+    table = read(tmp_path, TABLE.assign(year=range(1950, 1990)).to_csv(), columns=["b", "year"])
+    assert any("'Zürich'" in note for note in table.attrs["notes"])
+    table.attrs = {"notes": "from lab"}
+    for derived in (table, table[5:], np.log(table), pickle.loads(pickle.dumps(table))):
+        network = fit(derived, 1, exog=np.cos(np.arange(len(derived))), terms=None)
+        assert list(network.names) == ["b", "year"]
+        assert sum("'Zürich'" in note for note in network.notes) == 1
+
+
+def test_one_line_or_one_code_needs_no_list(tmp_path):
+    table = read(
+        tmp_path,
+        with_line(2, "unit,mm,mm,mm,mm", TABLE.mask(TABLE > 2700).to_csv(na_rep="gone")),
+        skip_rows=2,
+        missing="gone",
+    )
+    np.testing.assert_array_equal(table, TABLE.mask(TABLE > 2700))

@@ -1,14 +1,10 @@
-"""Threads, forks, clusters, interrupts and memory."""
+"""Threads, forks, clusters and interrupts."""
 
 import contextlib
 import os
 import signal
-import subprocess
-import sys
-import textwrap
 import threading
 import time
-import tracemalloc
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
@@ -19,23 +15,11 @@ import pytest
 import dwgref
 from dwgref import VARProcess, fit
 from dwgref.runtime.workers import Workers
-from dwgref.solvers.coordinate import make_design, trace
-from tests.support import assert_same_fit
+from dwgref.solvers.rotated import rotate
+from dwgref.solvers.traces import trace
+from tests.support import assert_same_fit, posix, python
 
 DATA = VARProcess.random(40, 2, 0.08, seed=0).simulate(300, seed=0)
-posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and POSIX signals")
-
-
-def python(code, **environment):
-    done = subprocess.run(
-        [sys.executable, "-c", textwrap.dedent(code)],
-        env=os.environ | environment,
-        capture_output=True,
-        text=True,
-        timeout=240,
-    )
-    assert done.returncode == 0, done.stderr
-    return done
 
 
 def test_results_do_not_depend_on_the_number_of_workers():
@@ -67,15 +51,15 @@ def test_an_interrupt_stops_running_kernels(request):
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     problem, stopped = dwgref.Problem.from_series(DATA, 2), []
 
-    def waiting(design, targets, stop):
+    def waiting(rotated, targets, stop):
         if len(targets) and targets[0] == 0:
             threading.Timer(0.5, signal.pthread_kill, [threading.main_thread().ident, signal.SIGINT]).start()
         while len(targets) and not stop[0]:
             time.sleep(0.01)
-        stopped.append(trace(design, targets, stop, lams=np.array([0.01]), tol=1e-8))
+        stopped.append(trace(rotated, targets, stop, lams=np.array([0.01]), tol=1e-8))
 
     with pytest.raises(KeyboardInterrupt):
-        Workers(make_design(problem.moments, problem.weights, 0), 2).map(waiting, np.arange(40))
+        Workers(rotate(problem), 2).map(waiting, np.arange(40))
     assert 1 < len(stopped) < 16  # of 16 blocks, the queued ones never start
     assert not any(traces.sweeps.any() for traces in stopped)
 
@@ -120,33 +104,3 @@ def test_a_dask_cluster_gets_the_moments_once_and_survives_a_dead_worker(tmp_pat
         client.register_plugin(KillOneWorker())
         assert_same_fit(local, fit(DATA, 2))
     assert (tmp_path / "killed").exists()
-
-
-def test_long_data_need_little_more_memory_than_they_take():
-    x = np.random.default_rng(0).standard_normal((200_000, 50))
-    fit(x[:500], 4)
-    tracemalloc.start()
-    fit(x, 4)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 2 * x.nbytes  # the lagged matrix alone would be four times the data
-
-
-def test_import_is_light_and_a_fit_loads_only_what_it_uses():
-    python("""
-        import sys, dwgref
-        heavy = {"numpy", "pandas", "scipy", "numba", "cvxpy", "statsmodels", "matplotlib"}
-        assert not heavy & sys.modules.keys()
-        dwgref.fit(dwgref.VARProcess([[0.5, 0], [0.5, 0]]).simulate(99, seed=0)).summary()
-        assert not {"cvxpy", "statsmodels", "matplotlib"} & sys.modules.keys()
-    """)
-
-
-def test_kernels_run_uncached_where_no_folder_is_writable():
-    """Numba finds no cache folder for code without a file either, and fails in the same way."""
-    done = python("""
-        from dwgref.runtime.compiled import announcing, kernel
-        with announcing():
-            assert kernel(lambda x: x + 1)(1) == 2
-    """)
-    assert done.stderr.count("compiling") == 1

@@ -1,4 +1,6 @@
-"""`fit`, its rules and its options."""
+"""`fit` and its options."""
+
+import dataclasses
 
 import numpy as np
 import pandas as pd
@@ -9,9 +11,25 @@ from hypothesis.extra import numpy as arrays
 
 import dwgref
 from dwgref import VARProcess, fit
-from tests.support import CHAIN, assert_same_fit, chain, edges, said, unrelated
+from dwgref.solvers.traces import trace
+from tests.support import CHAIN, RULES, assert_same_fit, chain, edges, said
 
-RULES = [{}, *({"select": name} for name in ("bic", "aic", "ebic", "cv", "intensity")), {"lam": 0.15}]
+
+def test_thousands_of_series_with_thirty_rows():
+    x = np.random.default_rng(0).standard_normal((30, 2000))
+    x[1:, 1] = x[:-1, 0] + 0.1 * x[1:, 1]
+    found = edges(fit(x))
+    assert (0, 1) in found
+    assert len(found) <= 3
+
+
+def test_one_series_and_the_empty_graph_are_valid():
+    for data in (chain()[["a"]], chain().a, chain()[["a", "d"]]):
+        network = fit(data)
+        assert network.edges.empty
+        assert "0 edges" in said(network)
+        assert network.influence.out_degree.sum() == network.to_networkx().number_of_edges() == 0
+        assert np.isfinite(network.forecast(3)).all(axis=None)
 
 
 def test_default_finds_the_chain_and_says_how():
@@ -22,7 +40,7 @@ def test_default_finds_the_chain_and_says_how():
     assert network.adjacency.loc["a"].tolist() == [False, True, False, False]
     assert network.scores.stack().nlargest(2).index.isin(CHAIN).all()
     assert network.selection.gap <= 1e-9
-    for words in ("a -> b", "1, chosen from 1 to 2", "duality gap", "stable", "5% false edges"):
+    for words in ("a -> b", "1, chosen from 1 to 2", "duality gap", "Stability stable (", "5% false edges"):
         assert words in said(network)
 
 
@@ -41,75 +59,6 @@ def test_units_shifts_and_column_order_do_not_matter(rule):
     first, second = fit(data, **rule), fit(changed.iloc[:, ::-1], **rule)
     assert len(first.edges) > 3
     assert_same_fit(first, second, rtol=1e-5)
-
-
-@pytest.mark.parametrize("l2_ratio", [0, 0.3])
-@pytest.mark.parametrize("rule", RULES, ids=str)
-def test_every_rule_honours_prior_knowledge(rule, l2_ratio):
-    assert edges(fit(chain(), l2_ratio=l2_ratio, **rule)) >= CHAIN
-    found = edges(fit(chain(), l2_ratio=l2_ratio, require=[("d", "a")], forbid=[("a", "b")], **rule))
-    assert found >= {("d", "a"), ("b", "c")}
-    assert ("a", "b") not in found
-
-
-def test_cross_validation_predicts_later_rows_from_earlier_ones():
-    x = chain(101).to_numpy()
-    network = fit(x, 1, "cv", lams=[0.3, 0.05], terms=None, tol=1e-10)
-    u = (x - x.mean(axis=0)) / x.std(axis=0)
-    for lam, error in zip(network.selection.table.lam, network.selection.table.cv_error, strict=True):
-        errors = []
-        for cut in range(50, 100, 10):
-            Z, Y = u[:-1] - u[:cut].mean(axis=0), u[1:] - u[1 : cut + 1].mean(axis=0)
-            problem = dwgref.Problem.from_regression(Z[:cut], Y[:cut], penalize_own_lags=False)
-            errors.append((Y - Z @ dwgref.solve(problem, lam, "admm", 1e-12).coefs[0].T)[cut : cut + 10] ** 2)
-        assert error == pytest.approx(np.mean(errors), rel=1e-5)
-
-
-def test_intensity_takes_its_threshold_from_bic_unless_given():
-    assert edges(fit(chain(), 1, "intensity")) == edges(fit(chain(), 1, "bic")) == CHAIN
-    assert edges(fit(chain(), 1, threshold=0.2)) > CHAIN
-
-
-def test_a_choice_at_the_end_of_the_grid_is_reported():
-    assert "fell at the smallest lambda" in said(fit(chain(), 1, "bic", lams=[0.9, 0.3]))
-    assert "fell at" not in said(fit(chain(), 1, "bic"))
-
-
-def test_default_beats_every_single_lambda_and_keeps_false_edges_rare():
-    process = VARProcess.random(60, 3, 0.08, seed=0)
-    data = process.simulate(600, seed=0)
-    score, problem = dwgref.score_graph(fit(data), process), dwgref.Problem.from_series(data / data.std(), 3)
-    best = max(
-        dwgref.score_graph(point.coefs.any(axis=0).T, process).mcc for point in dwgref.solve_path(problem)
-    )
-    assert score.mcc > best
-    assert score.false_share < 0.1
-
-
-def test_fdr_trades_missed_edges_for_false_ones():
-    data = VARProcess.random(30, 1, 0.15, seed=1).simulate(200, seed=1)
-    strict, usual, loose = (len(fit(data, 1, fdr=fdr).edges) for fdr in (0.001, 0.05, 0.3))
-    assert strict < usual < loose
-
-
-def test_independent_series_mostly_give_an_empty_graph():
-    assert sum(fit(unrelated(150, 10, seed)).edges.empty for seed in range(30)) >= 25
-
-
-def test_the_order_is_found_and_its_limit_reported():
-    coefs = np.zeros((3, 4, 4))
-    coefs[0], coefs[2, 1, 0] = 0.3 * np.eye(4), 0.7
-    data = VARProcess(coefs).simulate(600, seed=0)
-    assert (fit(data).order, edges(fit(data))) == (3, {(0, 1)})
-    seasonal = np.zeros((8, 6, 6))
-    seasonal[7] = 0.4 * np.eye(6)
-    assert fit(VARProcess(seasonal).simulate(800, seed=0)).order == 8
-    assert "largest tried" in said(fit(data, max_order=3))
-
-
-@pytest.mark.parametrize("rule", [{}, {"select": "bic"}, {"select": "aic"}, {"select": "cv"}], ids=str)
-def test_nearly_interpolating_graphs_never_win(rule):
-    assert fit(unrelated(21, 60), 1, **rule).influence.in_degree.max() < 10
 
 
 def test_trials_are_not_lagged_across_their_joins():
@@ -143,14 +92,6 @@ def test_trials_are_not_lagged_across_their_joins():
 def test_bad_options_are_named(options, words):
     with pytest.raises(ValueError, match=words):
         fit(chain(), **options)
-
-
-def test_an_uncertified_graph_is_never_returned(monkeypatch):
-    monkeypatch.setattr("dwgref.selection.search._MAX_SWEEPS", 1)
-    data = VARProcess.random(20, 2, 0.3, noise_cov=0.9 + 0.1 * np.eye(20), seed=0).simulate(300, seed=0)
-    with pytest.raises(dwgref.SolverError, match="certified"):
-        fit(data, 2, lam=0.01, tol=1e-12)
-    assert fit(data, 2, "bic", tol=1e-12).selection.gap <= 1e-12
 
 
 cells = st.one_of(st.floats(-3, 3), st.integers(-2, 2).map(float), st.floats())
@@ -187,9 +128,22 @@ def test_any_small_table_gives_a_valid_network_or_a_clear_error(table, rule, ord
         assert np.isfinite(network.scores).all(axis=None)
         assert network.adjacency.sum().sum() == len(network.edges)
         assert not np.diagonal(network.adjacency).any()
-        assert network.selection.gap <= 1e-9
+        assert (network.selection.gap <= 1e-9) == (network.selection.cause is None)
         assert network.summary()
         return
     # Ours are whole sentences; NumPy's and pandas' own are not.
     assert kind is ValueError
     assert message.endswith((".", "?")), message
+
+
+def test_the_chosen_point_is_certified_apart_from_the_kernel(monkeypatch):
+    """A kernel that claims a tiny gap for the wrong coefficients is caught."""
+
+    def lying(*arguments, **options):
+        traces = trace(*arguments, **options)
+        return dataclasses.replace(traces, values=1.01 * traces.values)
+
+    monkeypatch.setattr("dwgref.selection.proposer.trace", lying)
+    for rule in RULES:
+        with pytest.raises(dwgref.SolverError, match="certified only to a gap"):
+            fit(chain(), 1, **rule)

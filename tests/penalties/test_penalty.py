@@ -1,0 +1,64 @@
+"""A penalty that the package has never seen."""
+
+import cvxpy as cp
+import numpy as np
+import pytest
+
+import dwgref
+from dwgref.convex import soft_threshold
+from dwgref.penalties import Penalty
+from tests.support import chain
+
+WEIGHTS = np.array([[0, 1, 2, np.inf], [1, 0, 1, 1], [0.5, 1, 1, 1], [1, 1, np.inf, 0]])
+
+
+class Lasso(Penalty):
+    def group_norm(self, groups):
+        return np.abs(groups).sum(axis=0)
+
+    def group_dual_norm(self, groups):
+        return np.abs(groups).max(axis=0)
+
+    def group_prox(self, groups, threshold):
+        return soft_threshold(groups, threshold)
+
+
+class WithTwin(Lasso):
+    pass
+
+
+@dwgref.reference.group_norm.register
+def _(penalty: WithTwin, groups):
+    return cp.sum(cp.abs(groups), axis=0)
+
+
+def test_three_methods_give_a_solver_a_certificate_and_lambda_max():
+    problem = dwgref.Problem.from_series(chain(), 3, weights=WEIGHTS, penalty=Lasso())
+    oracle = dwgref.reference.lasso(problem)
+    solution = dwgref.solve(problem, 0.05, tol=1e-10)
+    assert (solution.solver, solution.converged) == ("admm", True)
+    np.testing.assert_allclose(solution.coefs, oracle.solve(0.05), atol=1e-6)
+    grouped = dwgref.solve(dwgref.Problem.from_series(chain(), 3, weights=WEIGHTS), 0.05)
+    assert dwgref.certify(problem, 0.05, grouped.coefs).gap > 1e-3
+    above, below = (
+        np.abs(oracle.solve(k * problem.lambda_max))[:, WEIGHTS > 0].max() for k in (1.002, 0.998)
+    )
+    assert above < 1e-6 < 1e-4 < below
+
+
+@pytest.mark.filterwarnings("ignore::dwgref.ConvergenceWarning")
+@pytest.mark.parametrize(("solver", "accuracy"), [("admm", 1e-8), ("subgradient", 1e-3)])
+@pytest.mark.parametrize("l2_ratio", [0, 0.4, 1])
+def test_its_elastic_net_matches_its_twin(l2_ratio, solver, accuracy):
+    problem = dwgref.Problem.from_series(chain(), 3, weights=WEIGHTS, penalty=WithTwin(l2_ratio=l2_ratio))
+    truth, solution = dwgref.solve(problem, 0.05, "cvxpy"), dwgref.solve(problem, 0.05, solver, max_iter=1000)
+    assert truth.converged
+    assert 1 - truth.objective / solution.objective <= min(solution.gap, accuracy)
+
+
+@pytest.mark.parametrize(
+    ("solver", "words"), [("coordinate", "no kernel for Lasso"), ("cvxpy", "no CVXPY twin")]
+)
+def test_solvers_that_do_not_know_it_say_so(solver, words):
+    with pytest.raises(ValueError, match=words):
+        dwgref.solve(dwgref.Problem.from_series(chain(), 1, penalty=Lasso()), 0.1, solver)

@@ -1,0 +1,44 @@
+"""The other figures."""
+
+import numpy as np
+import pytest
+from matplotlib import pyplot
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+
+import dwgref
+from dwgref import fit, plots
+from tests.support import ODD_NAMES, chain, unrelated
+
+
+def test_matrices_have_sources_in_rows():
+    network, truth = fit(chain()), np.zeros((4, 4))
+    truth[0, 1] = truth[3, 0] = 1
+    assert np.argwhere(~plots.heatmap(network, Figure().subplots()).images[0].get_array().mask).tolist() == [
+        [0, 1],
+        [1, 2],
+    ]
+    keys = plots.pattern(network, truth, Figure().subplots()).get_legend().get_texts()
+    assert [key.get_text() for key in keys] == ["found (1)", "false (1)", "missed (1)"]
+
+
+@pytest.mark.parametrize("data", [chain(), unrelated(200, 4)], ids=["edges", "empty"])
+def test_every_plot_draws_on_given_axes_with_names_as_text(data):
+    data = data.set_axis(ODD_NAMES, axis=1)
+    network, problem = fit(data), dwgref.Problem.from_series(data, 1)
+    for draw in (
+        network.plot,
+        lambda ax: plots.heatmap(network, ax, values="score"),
+        lambda ax: plots.pattern(network, network, ax),
+        lambda ax: plots.coefficient_path(dwgref.solve_path(problem), ax, names=ODD_NAMES),
+        lambda ax: plots.selection(network, ax),
+        lambda ax: plots.selection(fit(data, select="bic"), ax),
+        lambda ax: plots.convergence(dwgref.solve(problem, 0.1, "admm", history=True), ax),
+        lambda ax: plots.roc({"$a_1$": network}, np.eye(4, k=1), ax),
+        lambda ax: plots.forecast(network, "$a_1$", 5, ax),
+    ):
+        ax = Figure(dpi=40).subplots()
+        assert draw(ax) is ax
+        ax.figure.draw_without_rendering()  # raises if a name is parsed as mathematics
+        assert not any("$a_1$" in text.get_text() for text in ax.findobj(Text))
+    assert not pyplot.get_fignums()
