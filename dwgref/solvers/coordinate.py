@@ -1,7 +1,7 @@
 """Block coordinate descent along a path of lambdas: the solver that `fit` runs on."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import overload
 
@@ -9,13 +9,60 @@ import numpy as np
 
 from dwgref.design.layouts import Filters
 from dwgref.problem.problem import Problem
-from dwgref.runtime.arrays import Floats, Ints
+from dwgref.runtime.arrays import Bools, Floats, Ints
 from dwgref.runtime.workers import Workers
 from dwgref.solvers.rotated import rotate, rotate_coefs
 from dwgref.solvers.solution import History, Solution, certified, warn_of_unconverged
 from dwgref.solvers.traces import MAX_SWEEPS, Traces, trace
 
 _HISTORY_POINTS = 40
+_STALLED = (
+    "the sweeps stalled, as they can among nearly collinear regressors. "
+    "Centre the series if they have a large mean"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class _Run:
+    """The kernel's paths for every target, with the largest lambda first."""
+
+    problem: Problem
+    tol: float
+    max_iter: int
+    traces: list[Traces]
+
+    @classmethod
+    def of(
+        cls,
+        problem: Problem,
+        lams: Floats,
+        tol: float,
+        max_iter: int,
+        start: Floats | None,
+        n_jobs: int | None,
+    ) -> "_Run":
+        rotated = rotate(problem)
+        starts = [] if start is None else [rotate_coefs(rotated, start)]
+        task = partial(trace, lams=np.sort(lams)[::-1], tol=tol, max_sweeps=max_iter)
+        return cls(
+            problem, tol, max_iter, Workers(rotated, n_jobs).map(task, np.arange(problem.n_series), *starts)
+        )
+
+    def solution(self, point: int, lam: float) -> Solution:
+        filters = Filters.joined(
+            [block.filters(point, self.problem.design.shape[1:]) for block in self.traces]
+        )
+        sweeps = max(int(block.sweeps[:, point].max()) for block in self.traces)
+        solution = certified("coordinate", self.problem, float(lam), filters, self.tol, sweeps)
+        stalled = not solution.converged and solution.cause is None and sweeps < self.max_iter
+        return replace(solution, cause=_STALLED) if stalled else solution
+
+    def doubtful(self) -> Bools:
+        """The points that the kernel left short, or at which rounding may have misled it."""
+        moments = self.problem.moments
+        objectives = moments.power @ np.vstack([block.objectives for block in self.traces])
+        gaps = moments.power @ np.vstack([block.gaps for block in self.traces])
+        return ~(gaps + moments.rounding * moments.power.sum() <= self.tol * objectives)
 
 
 class Path(Sequence[Solution]):
@@ -29,11 +76,11 @@ class Path(Sequence[Solution]):
         One entry for each solution.
     """
 
-    def __init__(self, problem: Problem, lams: Floats, tol: float, traces: list[Traces]) -> None:
-        self.lams = lams
-        self._problem, self._tol, self._traces = problem, tol, traces
-        self._points = np.argsort(np.argsort(-lams, kind="stable"))  # the kernel ran largest first
+    def __init__(self, lams: Floats, run: _Run) -> None:
+        self.lams, self._run = lams, run
+        self._points = np.argsort(np.argsort(-lams, kind="stable"))
         self._solutions: dict[int, Solution] = {}
+        self._read(np.flatnonzero(run.doubtful()[self._points] | (lams == 0)))  # so that these warn at once
 
     @property
     def objectives(self) -> Floats:
@@ -58,29 +105,18 @@ class Path(Sequence[Solution]):
             return self._read(range(len(self))[index])
         return self._read([range(len(self))[index]])[0]
 
-    def check_doubtful(self) -> None:
-        """Certify now the points that the kernel left short, or at which rounding may have misled it."""
-        moments = self._problem.moments
-        objectives = moments.power @ np.vstack([block.objectives for block in self._traces])
-        gaps = moments.power @ np.vstack([block.gaps for block in self._traces])
-        doubtful = gaps + moments.rounding * moments.power.sum() > self._tol * objectives
-        self._read(np.flatnonzero(doubtful[self._points] | (self.lams == 0)))
-
     def _read(self, indices: Sequence[int] | Ints) -> list[Solution]:
-        fresh = [k for k in indices if k not in self._solutions]
-        for k in fresh:
-            self._solutions[k] = _solution(
-                self._problem, self.lams[k], self._tol, self._traces, self._points[k]
-            )
-        warn_of_unconverged([self._solutions[k] for k in fresh], self._tol)
+        fresh = {
+            k: self._run.solution(self._points[k], self.lams[k]) for k in indices if k not in self._solutions
+        }
+        self._solutions |= fresh
+        warn_of_unconverged(list(fresh.values()), self._run.tol)
         return [replace(self._solutions[k]) for k in indices]  # copies, so that no dense coefs stay here
 
 
 def coordinate_path(problem: Problem, lams: Floats, tol: float, max_iter: int, n_jobs: int | None) -> Path:
     """Solve at each of `lams`, largest first, with every target's own gap within `tol`."""
-    path = Path(problem, lams, tol, _traces(problem, lams, tol, max_iter, None, n_jobs))
-    path.check_doubtful()
-    return path
+    return Path(lams, _Run.of(problem, lams, tol, max_iter, None, n_jobs))
 
 
 def coordinate(
@@ -99,8 +135,7 @@ def coordinate(
     """
 
     def run(sweeps: int) -> Solution:
-        traces = _traces(problem, np.array([float(lam)]), tol, sweeps, start, n_jobs)
-        return _solution(problem, lam, tol, traces, 0)
+        return _Run.of(problem, np.array([float(lam)]), tol, sweeps, start, n_jobs).solution(0, lam)
 
     solution = run(max_iter)
     if not history:
@@ -109,18 +144,3 @@ def coordinate(
     steps = [run(int(limit)) for limit in limits[:-1]] + [solution]
     rows: list[tuple[float, ...]] = [(step.iterations, step.objective, step.gap) for step in steps]
     return replace(solution, history=History.from_rows(rows))
-
-
-def _traces(
-    problem: Problem, lams: Floats, tol: float, max_iter: int, start: Floats | None, n_jobs: int | None
-) -> list[Traces]:
-    rotated = rotate(problem)
-    starts = [] if start is None else [rotate_coefs(rotated, start)]
-    task = partial(trace, lams=np.sort(lams)[::-1], tol=tol, max_sweeps=max_iter)
-    return Workers(rotated, n_jobs).map(task, np.arange(problem.n_series), *starts)
-
-
-def _solution(problem: Problem, lam: float, tol: float, traces: list[Traces], point: int) -> Solution:
-    filters = Filters.joined([block.filters(point, problem.design.shape[1:]) for block in traces])
-    sweeps = max(int(block.sweeps[:, point].max()) for block in traces)
-    return certified("coordinate", problem, float(lam), filters, tol, sweeps)

@@ -26,6 +26,7 @@ MEMORY = 5  # iterates that Anderson mixing combines
 _ADMIT = 0.98  # a source joins the working set when it is predicted to come this near its threshold
 _SINGLE_EPS = 2.0**-23
 _PIVOT = 1e-12
+_STALLS_TO_PERSIST, _STALLS_TO_GIVE_UP = 10, 200  # rounds in a row that leave the gap no lower
 RESOLUTION = 2 * EPS  # the moments cannot show a smaller gap than this share of a target's mean square
 
 
@@ -542,20 +543,25 @@ def _solve_point(
         # Sweep for about as long as a Newton step would take.
         columns = p * _count_active(w, size, p)
         budget = 12 + columns * columns // (size * p + 150) // 2 + columns // 4
-        used, settled = _descend(
-            w, size, p, tol, min(budget if settled else budget // 4, max_sweeps - sweeps)
-        )
+        budget = budget if settled else budget // 4
+        used, settled = _descend(w, size, p, tol, min(budget, max_sweeps - sweeps))
         sweeps += used
         _refresh(w, size, p)
         if not settled and sweeps < max_sweeps:
-            _newton(w, size, p, False)
+            # A sweep can let in a tiny group that then cuts every Newton step short. So once the gap
+            # stalls, step again for as long as groups vanish.
+            for _ in range(1 if stalls < _STALLS_TO_PERSIST else size):
+                active = _count_active(w, size, p)
+                _newton(w, size, p, False)
+                if _count_active(w, size, p) == active:
+                    break
         unsettled = 0.0
         if size and (lam == 0 or w.threshold[0] + w.ridge[0] == 0):
             unsettled = _newton(w, size, p, True)
         objective, gap = _gap(w, size, p)
         gap += unsettled
         stalls, best = (0, gap) if gap < best else (stalls + 1, best)
-        give_up = sweeps >= max_sweeps or stalls > 200 or stop[0] != 0
+        give_up = sweeps >= max_sweeps or stalls > _STALLS_TO_GIVE_UP or stop[0] != 0
         solved = gap <= max(tol * objective, RESOLUTION)
         grown = _find_entrants(s, w.members, size, p, level, 0.0, _screen(w, s, size, p, d.gram_single))
         if grown == size and (solved or give_up):

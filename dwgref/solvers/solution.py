@@ -55,7 +55,7 @@ class Solution:
     history
         Present when it was asked for.
     cause
-        Why it has not converged, where rounding error is the reason.
+        Why it has not converged, where more iterations would not help.
     """
 
     solver: str
