@@ -79,6 +79,8 @@ def coefficient_path(
         linewidth=0.6,
         alpha=float(np.clip(5 / np.sqrt(len(rest) + 1), 0.12, 0.6)),
     )
+    if names is not None and len(names) != n:
+        raise ValueError(f"names must hold a name for each of the {n} series.")
     labels = [style.label(name) for name in (range(n) if names is None else names)]
     lines = [
         ax.plot(lams, row, **look, linewidth=2)[0]
@@ -167,8 +169,10 @@ def convergence(
 
 
 def roc(estimates: Any, truth: Any, ax: Axes | None = None) -> Axes:
-    """ROC curves of one estimate's scores, or of a mapping from names to estimates, with their areas."""
+    """ROC curves of one estimate's scores, or of a list or a mapping of estimates, with their areas."""
     ax = style.axes(ax, (4.8, 4.6))
+    if isinstance(estimates, list | tuple) and all(isinstance(estimate, Graph) for estimate in estimates):
+        estimates = dict(enumerate(estimates, 1))
     named = estimates if isinstance(estimates, Mapping) else {"area": estimates}
     for (name, estimate), look in zip(named.items(), _looks()):
         curve = roc_curve(estimate, truth)

@@ -48,7 +48,7 @@ def spike_at_the_end(x, hardness, rng):
 
 
 def exact_copy(x, hardness, rng):
-    return np.c_[x[:, :-1], x[:, 0]] + np.log10(hardness)
+    return np.c_[x[:, :-1], rng.choice([1, -1, 4]) * x[:, 0]]
 
 
 KINDS = [near_twins, near_total, uncentred, smooth, mixed_units, spike_at_the_end, exact_copy]
@@ -72,7 +72,7 @@ def test_gap_bounds_the_excess_at_any_condition(kind, rng, digits):
     """With no slack at all, for condition numbers of Z up to 1e16, and so of its Gram matrix up to 1e32."""
     n, order = [(3, 1), (2, 2), (2, 1), (2, 3)][rng.integers(4)]
     scale = rng.choice([1, 1, 1e-90, 1e80])
-    x = scale * kind(ordinary(rng, order + rng.choice([3, 12, 40]), n), 10.0**digits, rng)
+    x = scale * kind(ordinary(rng, order + rng.choice([3, 12, 40, 130]), n), 10.0**digits, rng)
     weights = rng.choice([0, 1e-6, 1, 1, 1, np.inf], (n, n)) if rng.random() < 0.4 else None
     problem = Problem.from_series(x, order, rng.choice([0, 0, 0.3, 1]), rng.random() < 0.5, weights)
     lam = scale**2 * rng.choice([0, 1e-12, 1e-6, 1e-3, 0.1])
@@ -110,7 +110,11 @@ def test_least_squares_is_finished_from_the_rows(kind, hardness, solver):
 @pytest.mark.parametrize("solver", ["coordinate", "admm", "subgradient"])
 @pytest.mark.parametrize(
     ("kind", "hardness", "lam", "cause"),
-    [(uncentred, 1e8, 0.05, "Centre them"), (near_twins, 1e16, 0, "collinear")],
+    [
+        (uncentred, 1e8, 0.05, "Centre them"),
+        (near_twins, 1e16, 0, "collinear"),
+        (uncentred, 1, 1e-30, "beside tol or lambda"),
+    ],
 )
 def test_what_cannot_be_resolved_is_unconverged_and_says_why(kind, hardness, lam, cause, solver):
     """The warning names the cause, and no solver grinds on to its limit."""
@@ -198,3 +202,43 @@ def test_fit_says_when_rounding_keeps_it_from_its_tolerance():
     assert network.selection.gap > 1e-9
     assert network.selection.cause in " ".join(network.summary().split())
     assert dwgref.fit(noise, 8, "intensity", terms=None).selection.cause is None
+
+
+@pytest.mark.parametrize(
+    ("kind", "hardness", "lam", "tol"),
+    [(uncentred, 1e3, 1e-3, 1e-8), (uncentred, 100, 0.05, 1e-12), (mixed_units, 1e5, 1e-3, 1e-8)],
+)
+def test_large_columns_do_not_keep_a_right_answer_from_its_certificate(kind, hardness, lam, tol):
+    """Rounding the coefficients moves such columns' pulls by more than `tol`, and the objective by less."""
+    rng = np.random.default_rng(1)
+    problem = Problem.from_series(kind(ordinary(rng, 300, 3), hardness, rng), 2)
+    solution = dwgref.solve(problem, lam, tol=tol)
+    assert solution.converged
+    assert_honest(problem, lam, solution.coefs, solution)
+
+
+def test_underflow_is_not_taken_for_zero():
+    """Neither in the objective, nor in a column whose squares vanish."""
+    assert dwgref.certify(Problem.from_regression([[1.0]], [[0.0]]), 0, [[[1e-170]]]).gap == 1
+    a = np.random.default_rng(0).standard_normal(41)
+    x = np.vstack([[1, 1], [np.nan, np.nan], np.c_[a[1:] * 1e-170, a[:-1]]])
+    assert solved(Problem.from_series(x, 1), 0, "coordinate").gap > 0.99
+
+
+@given(generators, st.sampled_from([0, 1e3, 1e6]))
+def test_each_source_of_residuals_is_within_its_bounds(rng, offset):
+    """The moments, accurate moments and the rows, against exact fractions, for a step too small to add."""
+    problem = Problem.from_series(ordinary(rng, 100, 2) + offset, 2)
+    Z, y = problem.past[:, [0, 2, 1, 3]], problem.future[:, 0]
+    b, step = np.linalg.lstsq(Z, y)[0], 1e-18 * rng.standard_normal(4)
+    exact = np.vectorize(Fraction)
+    e = exact(y) - exact(Z) @ (exact(b) + exact(step))
+    bounds = []
+    for source in problem.design.sources():
+        found = source.residuals(slice(0, 1), b[None], step[None])
+        assert abs(exact(found.mean_square[0]) - e @ e / len(y)) <= found.mean_square_error[0]
+        assert (
+            abs(exact(found.correlation[0]) - exact(Z).T @ e / len(y)) <= found.correlation_error[0]
+        ).all()
+        bounds.append(found.correlation_error.max())
+    assert bounds[0] > bounds[1] > 1e3 * bounds[2]

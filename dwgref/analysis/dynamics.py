@@ -8,10 +8,11 @@ import pandas as pd
 from scipy import special
 
 from dwgref.analysis.model import Model
-from dwgref.graphs.labels import columns_by_label
+from dwgref.graphs.labels import columns_by_label, labelled
 from dwgref.runtime.arguments import number_in, whole_number
 from dwgref.runtime.arrays import Floats
 from dwgref.runtime.wording import listing
+from dwgref.series.door import exog_label
 from dwgref.series.terms import Timeline, term_columns
 from dwgref.tables.time_columns import is_temporal
 
@@ -67,11 +68,14 @@ def _future_exog(model: Model, exog: Any, times: pd.Index) -> Floats:
         if exog is not None:
             raise ValueError("The network was fitted without exog, so a forecast takes none.")
         return np.zeros((len(times), 0))
-    if isinstance(exog, pd.DataFrame | pd.Series) and is_temporal(exog.index) and is_temporal(times):
-        if len(absent := times[~times.isin(exog.index)]):
+    names, exog = pd.Index(model.exog_names, tupleize_cols=False), labelled(exog)
+    if isinstance(exog, pd.DataFrame | pd.Series):
+        absent = times[~times.isin(exog.index)]
+        if len(absent) and is_temporal(exog.index) and is_temporal(times):
             raise ValueError(f"exog has no row for {listing(absent, 3)}.")
-        exog = exog.loc[times]
-    names = pd.Index(model.exog_names, tupleize_cols=False)
+        exog = exog if len(absent) else exog.loc[times]
+    if isinstance(exog, pd.DataFrame):
+        exog = exog.rename(columns=lambda name: exog_label(name) if exog_label(name) in names else name)
     values = np.zeros((0, 0)) if exog is None else columns_by_label(exog, names, "exog")
     if len(values) != len(times) or not np.isfinite(values).all():
         lead = model.ending.lead

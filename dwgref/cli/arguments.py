@@ -22,6 +22,7 @@ class _Several(argparse.Action):
     def __call__(
         self, parser: Any, namespace: argparse.Namespace, words: Any, flag: str | None = None
     ) -> None:
+        vars(namespace).pop(self.dest, None)  # an earlier --no-time gives way to --time
         vars(namespace).setdefault("runs", []).append((self, words))
 
 
@@ -42,8 +43,10 @@ def parse(argv: Sequence[str] | None) -> dict[str, Any]:
             taken = [words[-1] for action, words in runs if len(words) > (action.nargs == "+")]
             top.error("a FILE is required" + (f", and there is no file {taken[-1]!r}" if taken else ""))
     for action, words in runs:
+        if options.get(action.dest) is False:
+            continue
         try:
-            options[action.dest] = [*(options.get(action.dest) or []), *map(action.convert, words)]
+            options[action.dest] = [*options.get(action.dest, []), *map(action.convert, words)]
         except ValueError:
             top.error(f"{action.option_strings[0]} takes numbers, not {' '.join(words)!r}")
     return options

@@ -12,7 +12,6 @@ import pandas as pd
 
 from dwgref.analysis.network import Network
 from dwgref.runtime.replacing import replacing
-from dwgref.runtime.signals import stops_unwind
 from dwgref.runtime.wording import printable
 
 FILES = ("edges.csv", "network.graphml", "network.png", "summary.txt", "network.npz")
@@ -66,16 +65,15 @@ def check_folder(folder: Path, overwrite: bool) -> None:
 
 def write_result(network: Network, folder: Path, overwrite: bool) -> None:
     """Write all of `FILES` or none of them. Other files in the folder are left alone."""
-    with stops_unwind():
-        if folder.is_dir():
-            with replacing([folder / name for name in FILES]) as staged:
-                _write_files(network, staged)
-                check_folder(folder, overwrite)  # again, since the fit may have been long
-        else:
-            folder.resolve().parent.mkdir(parents=True, exist_ok=True)
-            with replacing([folder]) as (staged_folder,):
-                staged_folder.mkdir()
-                _write_files(network, [staged_folder / name for name in FILES])
+    if folder.is_dir():
+        with replacing([folder / name for name in FILES]) as staged:
+            _write_files(network, staged)
+            check_folder(folder, overwrite)  # again, since the fit may have been long
+    else:
+        folder.resolve().parent.mkdir(parents=True, exist_ok=True)
+        with replacing([folder]) as (staged_folder,):
+            staged_folder.mkdir()
+            _write_files(network, [staged_folder / name for name in FILES])
 
 
 def _write_files(network: Network, paths: list[Path]) -> None:

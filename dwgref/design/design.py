@@ -10,12 +10,14 @@ from dwgref.design.lags import Lags
 from dwgref.design.layouts import Filters
 from dwgref.design.moments import Moments
 from dwgref.design.regressors import Regressors
+from dwgref.design.residuals import FromMoments, FromRows, Source
 from dwgref.runtime.arrays import EPS, Floats, Ints
 from dwgref.series.blocks import row_blocks
 from dwgref.series.standardised import TERM_CUTOFF, Standardised
 
 _FLAT = 1e-12  # what the free columns leave of a column's mean square is rounding error below this share
 _FEWEST_ROWS = 16
+_LONG = 20  # rows for each column, beyond which better moments are worth trying before the rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +110,16 @@ class Design:
                 future[:, self.moments.future_size == 0] = 0
             yield past, future
 
+    def sources(self) -> Iterator[Source]:
+        """Where residuals can be computed from: the quickest first, and the most accurate last."""
+        yield FromMoments(self.moments)
+        if len(self.rows) > _LONG * self.regressors.n_columns:
+            yield FromMoments(self._accurate_moments)
+        yield self.from_rows()
+
+    def from_rows(self) -> FromRows:
+        return FromRows(self.blocks, len(self.rows))
+
     def residuals(self, filters: Filters) -> Iterator[Floats]:
         """``Y - ZB``, a few rows at a time."""
         coefs = filters.by_target()
@@ -117,6 +129,10 @@ class Design:
     def free_coefficients(self, filters: Filters) -> Floats:
         """The free columns' coefficients that go with `filters`, with a column for each target."""
         return self.free_fit.on_future - (filters.by_target() @ self.free_fit.on_past.T).T
+
+    @cached_property
+    def _accurate_moments(self) -> Moments:
+        return Moments.of_blocks(self.blocks(), self.shape, accurately=True)
 
     def _net_blocks(self, cells_per_row: int = 0) -> Iterator[tuple[Floats, Floats]]:
         for rows in row_blocks(self.rows, max(cells_per_row, self.regressors.n_columns), _FEWEST_ROWS):

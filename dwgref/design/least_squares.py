@@ -7,14 +7,15 @@ import numpy as np
 
 from dwgref.design.design import Design
 from dwgref.design.layouts import Filters, from_rows
-from dwgref.design.residuals import FromMoments, FromRows, Residuals, Source, target_blocks
+from dwgref.design.residuals import FromMoments, Residuals, Source, target_blocks
 from dwgref.runtime.arrays import EPS, Bools, Floats, Ints
 
 _BATCH_COLUMNS = 1024  # factorised at a time
 _NOISE = 1e-13  # a step leaves alone an axis whose value is a smaller share than this of the largest
 _MOST_DOUBT = 0.5  # the relative error in a value beyond which its axis may not exist
 _TRUSTED = 1e-4  # a worst-case relative error that the moments may have; the real one is far smaller
-_REFINEMENTS = 3
+_MOST_REFINEMENTS = 12
+_SETTLED = 1e-6  # a refinement that gains less of the mean square has reached the coefficients' own rounding
 
 
 def batches(allowed: Bools, width: int) -> Iterator[tuple[Ints, Ints]]:
@@ -75,11 +76,11 @@ class Span:
             complete = (kept.sum(axis=1) >= spectrum.rank) & (doubt < _MOST_DOUBT)
             self.doubt[targets] = np.where(complete, doubt, np.inf)[:, None]
 
-    def step(self, residuals: Residuals) -> Floats:
-        """The change in the coefficients that fits the residuals. Collinear columns share it."""
-        step = np.zeros(residuals.correlation.shape)
+    def step(self, correlation: Floats) -> Floats:
+        """The change in the coefficients that fits residuals of that `correlation`; twins share it."""
+        step = np.zeros(correlation.shape)
         for basis in self._bases:
-            coordinates = residuals.correlation[basis.entries] @ basis.whitening
+            coordinates = correlation[basis.entries] @ basis.whitening
             step[basis.entries] = coordinates @ basis.whitening.swapaxes(1, 2)
         return step
 
@@ -112,20 +113,17 @@ def fitted_blocks(
 
     It works from the moments, and then, with `use_rows`, from the rows where those are not enough.
     """
-    moments = FromMoments(design)
-    for targets in target_blocks(design):
+    source = FromMoments(design.moments)
+    for targets in target_blocks(design.shape):
         at_start = np.zeros(design.moments.cross[targets].shape) if start is None else start.rows(targets)
-        span = Span(moments, allowed[targets])
-        coefs, residuals = _refined(moments, span, targets, at_start, 1)
+        span = Span(source, allowed[targets])
+        coefs = at_start + span.step(source.residuals(targets, at_start).correlation)
+        residuals = source.residuals(targets, coefs)
         blurred = residuals.mean_square_error > _TRUSTED * residuals.mean_square
-        if not use_rows or not (blurred | (span.doubt > _TRUSTED)).any():
+        if use_rows and (blurred | (span.doubt > _TRUSTED)).any():
+            yield _refined(design.from_rows(), allowed[targets], targets, at_start)
+        else:
             yield Fitted(targets, coefs, residuals.correlation)
-            continue
-        rows = FromRows(design)
-        span = Span(rows, allowed[targets])
-        coefs, residuals = _refined(rows, span, targets, at_start, _REFINEMENTS)
-        # The last step is too small to add to the coefficients, but large columns still feel it.
-        yield Fitted(targets, coefs, residuals.correlation - span.step(residuals) @ design.moments.gram)
 
 
 def least_squares(
@@ -141,11 +139,15 @@ def least_squares(
     return Filters.joined(parts)
 
 
-def _refined(
-    source: Source, span: Span, targets: slice, coefs: Floats, steps: int
-) -> tuple[Floats, Residuals]:
-    residuals = source.residuals(targets, coefs)
-    for _ in range(steps):
-        coefs = coefs + span.step(residuals)
+def _refined(source: Source, allowed: Bools, targets: slice, coefs: Floats) -> Fitted:
+    """Iterative refinement. Each step gains as many digits as the condition number leaves."""
+    span, residuals = Span(source, allowed), source.residuals(targets, coefs)
+    for _ in range(_MOST_REFINEMENTS):
+        before = residuals.mean_square
+        coefs = coefs + span.step(residuals.correlation)
         residuals = source.residuals(targets, coefs)
-    return coefs, residuals
+        if (residuals.mean_square >= (1 - _SETTLED) * before).all():
+            break
+    # What is left is too small to add to the coefficients, but large columns still feel it.
+    left = source.residuals(targets, coefs, span.step(residuals.correlation))
+    return Fitted(targets, coefs, left.correlation)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dwgref.design.accurate import exact_sums, rounded_once, rounded_once_error
 from dwgref.runtime.arrays import EPS, Floats
 
 _SWAMPED = 1e6  # times a mean square: the most that may be added to it and taken off again
@@ -39,21 +40,28 @@ class Moments:
     rounding: float
 
     @classmethod
-    def of_blocks(cls, blocks: Iterable[tuple[Floats, Floats]], shape: tuple[int, int, int]) -> "Moments":
-        """From Z and Y, a few rows at a time, for coefficients of that `shape`."""
+    def of_blocks(
+        cls, blocks: Iterable[tuple[Floats, Floats]], shape: tuple[int, int, int], *, accurately: bool = False
+    ) -> "Moments":
+        """From Z and Y, a few rows at a time, for coefficients of that `shape`.
+
+        Formed `accurately`, they cost a few times more, and their error does not grow with a block's length.
+        """
         width, n_targets, n_groups = shape
+        product = rounded_once if accurately else np.matmul
         gram = np.zeros((n_groups * width, n_groups * width))
         cross = np.zeros((n_targets, n_groups * width))
         power = np.zeros(n_targets)
         lengths = []
         for past, future in blocks:
-            gram += past.T @ past
-            cross += future.T @ past
-            power += (future**2).sum(axis=0)
+            gram += product(past.T, past)
+            cross += product(future.T, past)
+            power += exact_sums(future**2) if accurately else (future**2).sum(axis=0)
             lengths.append(len(future))
         for total in (gram, cross, power):
             total /= sum(lengths)
-        rounding = EPS * (max(lengths) + len(lengths) + 1)
+        within_a_block = rounded_once_error(max(lengths)) if accurately else EPS * max(lengths)
+        rounding = within_a_block + EPS * (len(lengths) + 1)
         return cls(
             gram, cross, power, sum(lengths), width, np.sqrt(gram.diagonal()), np.sqrt(power), rounding
         )

@@ -1,13 +1,34 @@
 """Tables whose labels are series, matched by name and never by position."""
 
+from collections.abc import Mapping
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from dwgref.runtime.arguments import position_of
-from dwgref.runtime.arrays import Floats
+from dwgref.runtime.arrays import Bools, Floats
 from dwgref.runtime.wording import listing
+
+
+def labelled(table: Any) -> Any:
+    """Anything that carries labels as a DataFrame: a graph, a mapping, or another library's frame."""
+    if isinstance(getattr(table, "adjacency", None), pd.DataFrame):
+        return table.adjacency
+    if isinstance(table, Mapping):
+        return pd.DataFrame({name: np.atleast_1d(column) for name, column in table.items()})
+    return table.to_pandas() if hasattr(table, "to_pandas") else table
+
+
+def has_labels(table: Any) -> bool:
+    """A DataFrame that is numbered 0, 1, 2, ... both ways, with unnamed axes, is only a bare array."""
+    return isinstance(table, pd.DataFrame) and any(axis.name or not _numbered(axis) for axis in table.axes)
+
+
+def present(matrix: Any) -> Bools:
+    """Which entries are edges. A missing one, as a pivoted table of edges has, is none."""
+    values = np.asarray(matrix)
+    return np.asarray(np.where(pd.isna(values), 0, values), dtype=bool)
 
 
 def by_label(
@@ -18,7 +39,8 @@ def by_label(
     Its rows are what `rows` says, unless its axes are named otherwise. Where one side has names and the
     other only numbers, nothing can be matched, and the table's rows give the order.
     """
-    if not isinstance(table, pd.DataFrame):
+    table = labelled(table)
+    if not has_labels(table):
         return table
     table = table.set_axis(labels_of(table))
     order = table.index if names is None or _incomparable(table.index, names) else names
@@ -43,10 +65,13 @@ def labels_of(table: pd.DataFrame) -> pd.Index:
 
 def columns_by_label(table: Any, names: pd.Index, what: str) -> Floats:
     """A table with a column for each series as an array, in the order of `names` if it is labelled."""
+    table = labelled(table)
+    if isinstance(table, pd.Series) and not _numbered(table.index) and names.isin(table.index).all():
+        table = table.to_frame().T  # one row
     if isinstance(table, pd.DataFrame) and not _incomparable(table.columns, names):
         table = table.iloc[:, [position_of(name, table.columns, f"column of {what}") for name in names]]
     values = np.asarray(table, dtype=float)
-    values = values[:, None] if values.ndim == 1 else values
+    values = values.reshape(-1, 1) if values.ndim < 2 else values
     if values.ndim != 2 or values.shape[1] != len(names):
         raise ValueError(
             f"{what} must have a column for each of {listing(names)}, but its shape is {values.shape}."

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dwgref.graphs.labels import by_label, labels_of
+from dwgref.graphs.labels import by_label, labelled, labels_of, present
 from dwgref.runtime.arrays import Bools, Floats
 
 
@@ -73,7 +73,7 @@ def score_graph(found: Any, truth: Any, *, self_loops: bool = False) -> GraphSco
     >>> score_graph([[0, 1], [1, 0]], [[0, 1], [0, 0]]).precision
     0.5
     """
-    values, real = _pairs(getattr(found, "adjacency", found), truth, self_loops)
+    values, real = _pairs(found, truth, self_loops)
     chosen = values != 0
     return GraphScore(
         *(int(np.sum(a & b)) for a, b in [(chosen, real), (chosen, ~real), (~chosen, real), (~chosen, ~real)])
@@ -93,14 +93,13 @@ def roc_curve(scores: Any, truth: Any, *, self_loops: bool = False) -> ROC:
 
 def aligned(matrix: Any, truth: Any) -> tuple[Floats, Bools]:
     """Two square matrices as arrays, in the first one's order if both are labelled."""
-    truth = getattr(truth, "adjacency", truth)
-    names = None
+    matrix, truth, names = labelled(matrix), labelled(truth), None
     if isinstance(matrix, pd.DataFrame):
         names = labels_of(matrix)
-        matrix = by_label(matrix, names, "The graph").T
+        matrix = by_label(matrix.rename_axis("source"), names, "The graph").T
     if isinstance(truth, pd.DataFrame):
-        truth = by_label(truth, names, "The true graph").T
-    values, real = np.asarray(matrix, dtype=float), np.asarray(truth) != 0
+        truth = by_label(truth.rename_axis("source"), names, "The true graph").T
+    values, real = np.asarray(matrix, dtype=float), present(truth)
     if values.ndim != 2 or values.shape != real.shape or len(values) != values.shape[1]:
         raise ValueError(f"Both graphs must be square and of one size, not {values.shape} and {real.shape}.")
     return values, real

@@ -61,17 +61,18 @@ def weighted(
     l2_ratio: float | None,
     weights: ArrayLike | None,
     penalize_own_lags: bool,
-    names: pd.Index,
+    design: Design,
+    names: pd.Index | None,
 ) -> Penalty:
     """`penalty` with a weight for every pair. The arguments replace its own weights and ridge share."""
     penalty = DWGLASSO() if penalty is None else penalty
     if not isinstance(penalty, Penalty):
         raise ValueError(f"penalty must be an object such as dwgref.penalties.DWGLASSO(), not {penalty!r}.")
-    n, given = len(names), penalty.weights if weights is None else weights
+    shape, given = design.shape[1:], penalty.weights if weights is None else weights
     checked = np.array(by_label(given, names, "weights"), dtype=float)
-    checked = checked if checked.ndim else np.full((n, n), checked)
-    if checked.shape != (n, n):
-        raise ValueError(f"weights must have shape ({n}, {n}), as [target, source], not {checked.shape}.")
+    checked = checked if checked.ndim else np.full(shape, checked)
+    if checked.shape != shape:
+        raise ValueError(f"weights must have shape {shape}, as [target, source], not {checked.shape}.")
     if not (checked >= 0).all():
         target, source = np.argwhere(~(checked >= 0))[0]
         raise ValueError(f"weights[{target}, {source}] is {checked[target, source]}; it must be 0 or more.")

@@ -12,7 +12,7 @@ from dwgref.design.design import Design
 from dwgref.design.layouts import from_rows, to_rows
 from dwgref.design.least_squares import fitted_blocks
 from dwgref.design.moments import Moments
-from dwgref.graphs.labels import by_label
+from dwgref.graphs.labels import by_label, has_labels, labelled, present
 from dwgref.penalties import Penalty
 from dwgref.problem import inputs
 from dwgref.runtime.arguments import number_in, whole_number
@@ -80,10 +80,12 @@ class Problem:
         ([1.0, 2.0], [2.0, 1.0], 2.0)
         """
         order = whole_number("order", order)
+        if "exog" in options:
+            raise ValueError("A Problem has no exog: it is exactly the formula. dwgref.fit takes it.")
         options.setdefault("keep_glitches", True)
         panel = as_panel(x, None, **options)
         design = inputs.lag_design(panel, order)
-        weighted = inputs.weighted(penalty, l2_ratio, weights, penalize_own_lags, panel.names)
+        weighted = inputs.weighted(penalty, l2_ratio, weights, penalize_own_lags, design, panel.names)
         return cls(design, weighted, panel.names, tuple(panel.notes_at(order)))
 
     @classmethod
@@ -99,11 +101,15 @@ class Problem:
     ) -> "Problem":
         """The problem for any Z (`past`, T by np, lag 1's columns first) and Y (`future`, T by n)."""
         design, names = inputs.regression_design(past, future)
-        return cls(design, inputs.weighted(penalty, l2_ratio, weights, penalize_own_lags, names), names)
+        return cls(
+            design, inputs.weighted(penalty, l2_ratio, weights, penalize_own_lags, design, names), names
+        )
 
-    def with_penalty(self, **changes: Any) -> "Problem":
-        """The same data with other `weights` or another `l2_ratio`. The moments are not formed again."""
-        return replace(self, penalty=replace(self.penalty, **changes))
+    def with_penalty(self, *, l2_ratio: float | None = None, weights: ArrayLike | None = None) -> "Problem":
+        """The same data with another `l2_ratio` or other `weights`. The moments are not formed again."""
+        return replace(
+            self, penalty=inputs.weighted(self.penalty, l2_ratio, weights, True, self.design, self.names)
+        )
 
     @property
     def order(self) -> int:
@@ -166,17 +172,17 @@ class Problem:
         sources in rows and is matched by name. If its diagonal is empty, as every `adjacency`'s is, it
         says nothing of own lags, so `own_lags` decides whether those that the problem allows are included.
         """
-        graph = getattr(support, "adjacency", support)
-        checked = np.array(by_label(graph, self.names, "support"), dtype=bool)
+        graph = labelled(support)
+        checked = present(by_label(graph, self.names, "support"))
         if checked.shape != self.weights.shape:
             raise ValueError(f"support must have shape {self.weights.shape}, not {checked.shape}.")
-        if own_lags and isinstance(graph, pd.DataFrame) and not checked.diagonal().any():
+        if own_lags and has_labels(graph) and not checked.diagonal().any():
             np.fill_diagonal(checked, ~self.penalty.forbidden.diagonal())
         return checked
 
-    def checked_coefs(self, coefs: ArrayLike) -> Floats:
-        """`coefs` as floats, or an error if their shape is not the problem's."""
-        checked, shape = np.asarray(coefs, dtype=float), self.design.shape
+    def checked_coefs(self, coefs: Any) -> Floats:
+        """`coefs`, or those of a solution or a process, as floats; an error if their shape is wrong."""
+        checked, shape = np.asarray(getattr(coefs, "coefs", coefs), dtype=float), self.design.shape
         if checked.shape != shape:
             raise ValueError(
                 f"coefs must have shape {shape}, as [lag - 1, target, source], not {checked.shape}."

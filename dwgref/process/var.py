@@ -9,11 +9,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import linalg, sparse
 
-from dwgref.graphs.labels import by_label, columns_by_label, labels_of
+from dwgref.graphs.labels import by_label, columns_by_label, has_labels, labels_of
 from dwgref.process import dynamics, kalman, stability
 from dwgref.process.interaction import Interaction, Measure, interaction, roles
-from dwgref.runtime.arguments import Names, number_in, position_of, whole_number
+from dwgref.runtime.arguments import Names, as_list, number_in, position_of, whole_number
 from dwgref.runtime.arrays import Floats
+from dwgref.tables.time_columns import is_temporal
 
 Seed = int | Sequence[int] | np.random.Generator | None
 _LYAPUNOV_LIMIT = 600  # states; the equation costs their cube
@@ -46,18 +47,21 @@ class VARProcess:
     def __init__(
         self, coefs: ArrayLike, noise_cov: ArrayLike = 1.0, names: Sequence[Hashable] | None = None
     ) -> None:
-        tables = [table for table in (coefs, noise_cov) if isinstance(table, pd.DataFrame)]
-        labels = (
-            pd.Index(names) if names is not None else labels_of(tables[0]).rename(None) if tables else None
-        )
-        matrices = np.array(by_label(coefs, labels, "coefs", rows="target"), dtype=float, ndmin=3)
+        lags = list(coefs) if isinstance(coefs, list | tuple) and any(map(has_labels, coefs)) else [coefs]
+        tables: list[Any] = [table for table in (*lags, noise_cov) if has_labels(table)]
+        own = labels_of(tables[0]).rename(None) if tables else None
+        labels = own if names is None else pd.Index(names)
+        renamed = own is not None and labels is not None and not own.isin(labels).any()
+        matched_to = own if renamed else labels
+        aligned = [by_label(lag, matched_to, "coefs", rows="target") for lag in lags]
+        matrices = np.array(aligned if len(aligned) > 1 else aligned[0], dtype=float, ndmin=3)
         order, n = matrices.shape[:2]
         if matrices.shape != (order, n, n) or not matrices.size or not np.isfinite(matrices).all():
             raise ValueError(f"coefs must be finite, with shape (order, n, n), not {matrices.shape}.")
         labels = pd.RangeIndex(n) if labels is None else labels
         if len(labels) != n or labels.has_duplicates:
             raise ValueError(f"names must be {n} different labels.")
-        noise = _checked_noise(by_label(noise_cov, labels, "noise_cov"), n)
+        noise = _checked_noise(by_label(noise_cov, matched_to, "noise_cov"), n)
         stacked = sparse.hstack([sparse.csr_array(matrix) for matrix in matrices], format="csr")
         self._set(stacked, partial(np.asarray, noise), labels, np.ones(n))
 
@@ -185,7 +189,8 @@ class VARProcess:
     def forecast(self, history: Any, steps: int, inputs: Any = None) -> pd.DataFrame:
         """The expected values 1 to `steps` rows after `history`, whose last `order` rows are used.
 
-        `inputs` has a row for each step, which is added to that step's equation.
+        The process has mean zero, so `history` holds deviations; for the data themselves, see
+        :meth:`Network.forecast`. `inputs` has a row for each step, which is added to that step's equation.
 
         Examples
         --------
@@ -193,6 +198,8 @@ class VARProcess:
         [4.0, 2.0, 1.0]
         """
         shape = whole_number("steps", steps), self.n_series
+        if isinstance(history, pd.DataFrame) and is_temporal(history.index):
+            history = history.sort_index()
         past = columns_by_label(history, self.names, "history")[-self.order :]
         added = np.zeros(shape) if inputs is None else columns_by_label(inputs, self.names, "inputs")
         if len(past) < self.order or not np.isfinite(past).all():
@@ -249,7 +256,7 @@ class VARProcess:
 
     def with_filtered(self, series: Hashable, taps: Sequence[float], name: Hashable) -> "VARProcess":
         """This process with one more series, ``sum_u taps[u] * series(t - u)``, for trying Prop. 2.2."""
-        n, at = self.n_series, position_of(series, self.names)
+        n, at, taps = self.n_series, position_of(series, self.names), as_list(taps)
         coefs = np.zeros((max(self.order, len(taps) - 1), n + 1, n + 1))
         coefs[: self.order, :n, :n] = self.coefs
         coefs[:, n] = taps[0] * coefs[:, at]

@@ -2,7 +2,7 @@
 
 import difflib
 import numbers
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,13 @@ def as_list(value: Any) -> list[Any]:
     several = isinstance(value, Iterable) and not isinstance(value, str | bytes)
     items = value if several else [value]
     return [item.item() if isinstance(item, np.number | np.bool_ | np.str_) else item for item in items]
+
+
+def checked_options(options: Any, known: type) -> Any:
+    """`options` must be fields of the TypedDict `known`. One that can be read only once becomes a list."""
+    if unknown := [name for name in options if name not in known.__annotations__]:
+        raise TypeError(f"Unexpected option {listing(unknown)}.")
+    return {name: list(value) if isinstance(value, Iterator) else value for name, value in options.items()}
 
 
 def is_flag(value: object) -> bool:

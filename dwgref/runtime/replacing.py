@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from dwgref.runtime.signals import stops_held
+from dwgref.runtime.signals import stops_held, stops_unwind
 
 
 @contextmanager
@@ -19,7 +19,7 @@ def replacing(paths: list[Path]) -> Iterator[list[Path]]:
     A file keeps its permissions, a link is followed, and neither an error nor Ctrl-C leaves some old and
     some new. A path that does not exist yet may be written as a folder.
     """
-    with ExitStack() as cleanup:
+    with stops_unwind(), ExitStack() as cleanup:
         moves = [_Move.prepare(path, cleanup) for path in paths]
         yield [move.new for move in moves]
         for move in moves:

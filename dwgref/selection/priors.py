@@ -1,13 +1,13 @@
 """Turning what is known in advance into the problem's weights."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from dwgref.design.layouts import Filters
-from dwgref.graphs.labels import by_label
+from dwgref.graphs.labels import by_label, labelled, present
 from dwgref.runtime.arguments import as_list, position_of
 from dwgref.runtime.arrays import Bools, Floats
 from dwgref.runtime.wording import listing
@@ -18,9 +18,12 @@ Edges = Iterable[tuple[Hashable, Hashable]]
 
 def edge_mask(edges: Any, names: pd.Index, what: str) -> Bools:
     """(source, target) pairs, a table of them or a labelled graph, as a mask indexed [target, source]."""
+    edges = labelled(edges) if not isinstance(edges, Mapping) else edges
     if isinstance(edges, pd.DataFrame):
         if not {"source", "target"} <= set(edges.columns):
-            return np.asarray(by_label(edges, names, what), dtype=bool) & ~np.eye(len(names), dtype=bool)
+            return present(by_label(edges.rename_axis(edges.index.name or "source"), names, what)) & ~np.eye(
+                len(names), dtype=bool
+            )
         edges = edges[["source", "target"]].itertuples(index=False)
     mask = np.zeros((len(names), len(names)), bool)
     for given in as_list(edges):

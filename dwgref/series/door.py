@@ -1,12 +1,12 @@
 """The one door for data: from whatever a caller holds to a `Panel`."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
-from dwgref.runtime.arguments import as_list
+from dwgref.runtime.arguments import as_list, checked_options
 from dwgref.runtime.wording import listing, option
 from dwgref.series.cadence import Cadence
 from dwgref.series.glitches import without_glitches
@@ -27,8 +27,8 @@ class DataOptions(TableOptions, total=False):
 
 def as_panel(data: Any, exog: Any = None, **options: Unpack[DataOptions]) -> Panel:
     """Tidy, align and prepare `data`. `exog` is a table beside it, or names some of its columns."""
-    if unknown := [name for name in options if name not in DataOptions.__annotations__]:
-        raise TypeError(f"Unexpected option {listing(unknown)}.")
+    options = checked_options(options, DataOptions)
+    exog = list(exog) if isinstance(exog, Iterator) else exog
     transform, fill = options.pop("transform", None), options.pop("fill", 0)
     keep_glitches = options.pop("keep_glitches", False)
     frames, exog_names = _with_exog(frames_of(data), exog)
@@ -45,6 +45,8 @@ def as_panel(data: Any, exog: Any = None, **options: Unpack[DataOptions]) -> Pan
     if fill:
         tables = fill_forward(tables, cadence, fill, notes)
     clocks = [cadence.clock(table.index) for table in tables]
+    if isinstance(transform, pd.Series) and not isinstance(transform.index, pd.RangeIndex):
+        transform = transform.to_dict()
     if as_list(transform):
         tables, clocks = transformed(tables, clocks, transform, list(columns[is_exog]), notes)
 
@@ -96,14 +98,27 @@ def _with_exog(frames: list[pd.DataFrame], exog: Any) -> tuple[list[pd.DataFrame
         )
     joined = []
     for frame, extra in zip(frames, extras):
-        if not isinstance(extra.index, pd.RangeIndex) and not extra.index.equals(frame.index):
-            if not (extra.index.is_unique and frame.index.isin(extra.index).all()):
-                raise ValueError("exog and data have different row labels; give them the same index.")
-            extra = extra.loc[frame.index]
-        names: list[Hashable] = [name if isinstance(name, str) else f"exog {name}" for name in extra.columns]
-        beside = extra.set_axis(frame.index).set_axis(names, axis=1)
-        joined.append(pd.concat([frame, beside], axis=1).__finalize__(frame))
+        extra = _on_the_rows_of(frame, extra)
+        names: list[Hashable] = [exog_label(name) for name in extra.columns]
+        frame, extra = frame.copy(deep=False), extra.set_axis(names, axis=1)
+        frame.attrs, extra.attrs = {}, {}  # which pandas would compare
+        joined.append(pd.concat([frame, extra], axis=1))
     return joined, names
+
+
+def exog_label(name: Hashable) -> str:
+    """What a column of a table of regressors is called, so that its number cannot clash with a series'."""
+    return name if isinstance(name, str) else f"exog {name}"
+
+
+def _on_the_rows_of(frame: pd.DataFrame, extra: pd.DataFrame) -> pd.DataFrame:
+    """By label. Rows that only count from 0, or that count and do not match, go by position."""
+    unlabelled = extra.index.equals(pd.RangeIndex(len(extra))) or extra.index.equals(frame.index)
+    if not unlabelled and extra.index.is_unique and frame.index.isin(extra.index).all():
+        return extra.loc[frame.index]
+    if not unlabelled and not isinstance(extra.index, pd.RangeIndex):
+        raise ValueError("exog and data have different row labels; give them the same index.")
+    return extra.set_axis(frame.index)
 
 
 def _names_columns(exog: Any, frame: pd.DataFrame) -> bool:
@@ -111,7 +126,7 @@ def _names_columns(exog: Any, frame: pd.DataFrame) -> bool:
     if isinstance(exog, Mapping) or getattr(exog, "ndim", len(getattr(exog, "shape", ()))) > 1:
         return False
     items = as_list(exog)
-    if all(isinstance(item, str) for item in items):
+    if np.isscalar(exog) or all(isinstance(item, str) for item in items):
         return True
     return len(items) != len(frame) and all(
         isinstance(item, Hashable) and item in frame.columns for item in items

@@ -35,13 +35,13 @@ class Progress:
             self._rows.append((iteration, certificate.objective, certificate.gap, *residuals))
         if not due:
             return False
-        converged = certificate.gap <= self._tol
-        if converged or certificate.objective <= self._lowest_objective:
-            self.best, self._lowest_objective = coefs, certificate.objective
         if certificate.gap <= self._gap_to_halve / 2:
             self._gap_to_halve, self._last_halving = certificate.gap, iteration
         stuck = certificate.cause is not None and iteration > 2 * self._last_halving + _PATIENCE
-        return converged or stuck or iteration >= self._max_iter
+        finished = certificate.gap <= self._tol or stuck
+        if finished or certificate.objective <= self._lowest_objective:
+            self.best, self._lowest_objective = coefs, certificate.objective
+        return finished or iteration >= self._max_iter
 
     def solution(self, solver: str, coefs: Floats) -> Solution:
         history = None if self._rows is None else History.from_rows(self._rows)

@@ -61,7 +61,7 @@ def solve(
     if max_iter is not None:
         options["max_iter"] = whole_number("max_iter", max_iter)
     if start is not None:
-        options["start"] = problem.checked_coefs(start.coefs if isinstance(start, Solution) else start)
+        options["start"] = problem.checked_coefs(start)
         if not np.isfinite(options["start"]).all():
             raise ValueError("start holds NaN or infinity.")
     function = getattr(importlib.import_module(f"dwgref.solvers.{name}"), name)

@@ -12,7 +12,7 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from dwgref.runtime.arguments import Names, as_list, position_of, whole_number
+from dwgref.runtime.arguments import Names, as_list, checked_options, position_of, whole_number
 from dwgref.runtime.wording import listing, option
 from dwgref.tables.frames import frames_of
 from dwgref.tables.layout import Grid, grid_to_frame, split_lines
@@ -69,7 +69,10 @@ def read_table(
     """
     if decimal not in (None, ".", ","):
         raise ValueError(f"decimal must be '.' or ',', not {decimal!r}.")
+    if hasattr(source, "read"):
+        raise ValueError("read_table takes the path of a file, not an open one.")
     sources = [source] if isinstance(source, str | os.PathLike) else list(source)
+    options, keep, codes = checked_options(options, TableOptions), as_list(keep), as_list(missing)
     if not sources:
         raise ValueError("No file was given.")
     skipped = {whole_number("Each of skip_rows", line) for line in as_list(skip_rows)}
@@ -87,7 +90,7 @@ def read_table(
             found = [
                 t
                 for frame in frames
-                for t in tidy(_blank_out(frame, as_list(missing)), by_line=by_line, keep=keep, **options)
+                for t in tidy(_blank_out(frame, codes), by_line=by_line, keep=keep, **options)
             ]
         except ValueError as error:
             raise ValueError(f"{name}: {error}") from None

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dwgref.runtime.arguments import Names, as_list, position_of
+from dwgref.runtime.arguments import Names, as_list, is_flag, position_of
 from dwgref.runtime.memory import require_memory
 from dwgref.runtime.wording import listing, option
 from dwgref.tables.time_columns import is_temporal
@@ -97,10 +97,12 @@ class Draft:
 
     def resolve(self, names: Names | None) -> list[Hashable]:
         """The columns that `names` stand for; a misspelt one is an error."""
-        known = self.frame.columns
-        return [
-            name if name in known else known[position_of(name, known, "column")] for name in as_list(names)
-        ]
+        known, wanted = self.frame.columns, as_list(names)
+        if len(wanted) > 1 and all(map(is_flag, wanted)) and known.dtype != bool:
+            raise ValueError(
+                "Columns are chosen by name, not by a mask. Use data.columns[mask], or their numbers."
+            )
+        return [name if name in known else known[position_of(name, known, "column")] for name in wanted]
 
     def leave_out(self, names: list[Hashable], why: str) -> None:
         if names:

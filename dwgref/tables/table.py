@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import pandas as pd
 
@@ -24,6 +24,15 @@ class Reading:
     notes: tuple[str, ...] = ()
     trial: str | None = None
 
+    @classmethod
+    def merged(cls, readings: list["Reading"]) -> "Reading":
+        trials = {reading.trial for reading in readings} - {None}
+        return cls(
+            tuple(dict.fromkeys(name for reading in readings for name in reading.series)),
+            tuple(dict.fromkeys(note for reading in readings for note in reading.notes)),
+            trials.pop() if len(trials) == 1 else None,
+        )
+
 
 class Table(pd.DataFrame):  # type: ignore[misc]
     """A DataFrame that remembers its `Reading`, so that `fit` need not guess the columns' roles again.
@@ -31,7 +40,7 @@ class Table(pd.DataFrame):  # type: ignore[misc]
     A frame's `attrs` are its owner's, and are never read.
     """
 
-    _metadata: ClassVar[list[str]] = ["_reading"]  # pandas carries these through slices and arithmetic
+    _metadata: ClassVar[list[str]] = ["_reading"]  # what pandas pickles besides the data
     _reading = Reading()
 
     @classmethod
@@ -44,6 +53,17 @@ class Table(pd.DataFrame):  # type: ignore[misc]
     @property
     def _constructor(self) -> type["Table"]:
         return Table
+
+    def __finalize__(self, other: Any, method: str | None = None, **options: Any) -> "Table":
+        """pandas' hook for a result of `other`, which for a concatenation lists its inputs."""
+        if isinstance(other, pd.DataFrame | pd.Series):
+            inputs = [other]
+        else:  # the attribute was renamed in pandas 3
+            inputs = getattr(other, "input_objs", None) or getattr(other, "objs", [])
+        readings = [frame._reading for frame in (self, *inputs) if isinstance(frame, Table)]
+        super().__finalize__(other, method, **options)
+        self._reading = Reading.merged(readings)
+        return self
 
 
 def reading_of(frame: pd.DataFrame) -> Reading:

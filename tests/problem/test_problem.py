@@ -55,3 +55,25 @@ def test_a_problem_does_not_follow_later_changes_to_its_data():
     x[:] = 0
     for problem in problems:
         np.testing.assert_array_equal(np.c_[problem.past, problem.future], np.c_[before[:-1], before[1:]])
+
+
+def test_an_empty_cell_of_a_pivoted_table_is_no_edge():
+    problem, pivoted = Problem.from_series(chain(), 1), SHUFFLED.astype(float).where(SHUFFLED)
+    np.testing.assert_array_equal(problem.checked_support(pivoted), COEFS != 0)
+    assert dwgref.score_graph(TRUTH, pivoted).mcc == 1
+
+
+def test_a_frame_without_labels_is_a_bare_array():
+    weights = np.arange(16.0).reshape(4, 4)
+    np.testing.assert_array_equal(
+        Problem.from_series(chain(), 1, weights=pd.DataFrame(weights)).weights, weights
+    )
+
+
+def test_a_changed_penalty_is_checked_like_a_new_one():
+    problem = Problem.from_series(chain(), 1, 0.3)
+    changed = problem.with_penalty(weights=SHUFFLED.astype(float))
+    assert (changed.l2_ratio, changed.weights[1, 0], changed.weights[0, 1]) == (0.3, 1, 0)
+    for change in ({"l2_ratio": 2}, {"weights": -1}):
+        with pytest.raises(ValueError, match="must be"):
+            problem.with_penalty(**change)

@@ -29,3 +29,14 @@ def test_a_forecast_is_the_recursion_and_its_error_the_sum_of_shocks():
     )
     with pytest.raises(ValueError, match="1 complete rows"):
         process.forecast(history.assign(x=np.nan), 2)
+
+
+def test_other_names_rename_and_a_list_of_lags_is_matched_too():
+    np.testing.assert_array_equal(VARProcess(A, NOISE[::-1], ["p", "q"]).noise_cov, NOISE)
+    np.testing.assert_array_equal(VARProcess([A, A[::-1] / 2], names=NAMES).coefs, [A, A / 2])
+
+
+def test_a_dated_history_is_put_in_time_order():
+    history = pd.DataFrame({"x": [2.0, 9], "y": [1.0, 9]}, pd.to_datetime(["2024-01-02", "2024-01-01"]))
+    for given in (history, history.iloc[0]):
+        np.testing.assert_allclose(VARProcess(A).forecast(given, 1), [[1, 1]])

@@ -122,7 +122,7 @@ def test_trials_may_be_named_by_several_columns():
 
 
 @pytest.mark.parametrize(
-    "form", [list, tuple, pd.Index, np.array, pd.Series, lambda names: dict.fromkeys(names).keys()]
+    "form", [list, tuple, iter, pd.Index, np.array, pd.Series, lambda names: dict.fromkeys(names).keys()]
 )
 def test_names_may_come_in_any_collection(form):
     data, names = chain(), ["c", "d"]
@@ -143,3 +143,21 @@ def test_numpy_scalars_and_numbered_columns_are_ordinary_arguments():
         np.testing.assert_allclose(
             fit(data.to_numpy(), 1, exog=exog).exog_coefs, fit(data, 1, exog="d").exog_coefs
         )
+
+
+def test_a_table_of_exog_is_matched_by_its_labels():
+    data = chain()
+    series, exog = data[["b", "c"]], pd.DataFrame({5: data.a, 7: data.d})
+    series.attrs = exog.attrs = {"mine": np.arange(3)}
+    expected, network = fit(data, 1, exog=["a", "d"]), fit(series, 1, exog=exog[::-1])
+    future = pd.DataFrame({7: [0.0, 3], 5: [2.0, 1]}, [401, 400])
+    np.testing.assert_allclose(network.forecast(2, future), expected.forecast(2, [[1, 3], [2, 0]]))
+    for form in (dict, polars.DataFrame):
+        np.testing.assert_allclose(
+            expected.forecast(2, form({"d": [3, 0], "a": [1, 2]})), network.forecast(2, future)
+        )
+
+
+def test_a_mask_is_not_read_as_the_columns_0_and_1():
+    with pytest.raises(ValueError, match="not by a mask"):
+        fit(chain().to_numpy(), columns=np.array([False, True, True, False]))

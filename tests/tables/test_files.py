@@ -222,7 +222,13 @@ def test_what_the_reader_settled_stays_settled(tmp_path):
     table = read(tmp_path, TABLE.assign(year=range(1950, 1990)).to_csv(), columns=["b", "year"])
     assert any("'Zürich'" in note for note in table.attrs["notes"])
     table.attrs = {"notes": "from lab"}
-    for derived in (table, table[5:], np.log(table), pickle.loads(pickle.dumps(table))):
+    for derived in (
+        table[5:],
+        np.log(table),
+        table - table.mean(),
+        pd.concat([table[:9], table[9:]]),
+        pickle.loads(pickle.dumps(table)),
+    ):
         network = fit(derived, 1, exog=np.cos(np.arange(len(derived))), terms=None)
         assert list(network.names) == ["b", "year"]
         assert sum("'Zürich'" in note for note in network.notes) == 1
