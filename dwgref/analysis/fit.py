@@ -129,7 +129,9 @@ def fit(
     scores = graph.scores
     scores[penalty.forbidden] = 0
     np.fill_diagonal(scores, 0)
-    filters = share_among_twins(least_squares(graph.design, graph.support), scores, forbidden, ties)
+    # The rows would resolve the rounding error by which a total differs from its parts, and fit that too.
+    refit = least_squares(graph.design, graph.support, use_rows=False)
+    filters = share_among_twins(refit, scores, forbidden, ties)
     model = build_model(series, graph.design, filters, graph.support.sum(axis=1))
     groups = [list(panel.names[group]) for group in ties.groups]
     notes = [*panel.notes_at(filters.order), *notes_on_series(series, groups)]

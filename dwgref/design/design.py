@@ -17,7 +17,7 @@ from dwgref.series.standardised import TERM_CUTOFF, Standardised
 
 _FLAT = 1e-12  # what the free columns leave of a column's mean square is rounding error below this share
 _FEWEST_ROWS = 16
-_LONG = 20  # rows for each column, beyond which better moments are worth trying before the rows
+_LONG = 2  # rows for each column, beyond which better moments are worth trying before the rows
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,12 +12,16 @@ from dwgref.runtime.wording import listing
 
 
 def labelled(table: Any) -> Any:
-    """Anything that carries labels as a DataFrame: a graph, a mapping, or another library's frame."""
-    if isinstance(getattr(table, "adjacency", None), pd.DataFrame):
-        return table.adjacency
+    """A mapping of columns, or another library's frame, as a DataFrame; anything else as it is."""
     if isinstance(table, Mapping):
         return pd.DataFrame({name: np.atleast_1d(column) for name, column in table.items()})
     return table.to_pandas() if hasattr(table, "to_pandas") else table
+
+
+def graph_table(graph: Any) -> Any:
+    """The same, or the `adjacency` of a network or a process."""
+    adjacency = getattr(graph, "adjacency", None)
+    return adjacency if isinstance(adjacency, pd.DataFrame) else labelled(graph)
 
 
 def has_labels(table: Any) -> bool:

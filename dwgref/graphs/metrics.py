@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dwgref.graphs.labels import by_label, labelled, labels_of, present
+from dwgref.graphs.labels import by_label, graph_table, labels_of, present
 from dwgref.runtime.arrays import Bools, Floats
 
 
@@ -93,7 +93,7 @@ def roc_curve(scores: Any, truth: Any, *, self_loops: bool = False) -> ROC:
 
 def aligned(matrix: Any, truth: Any) -> tuple[Floats, Bools]:
     """Two square matrices as arrays, in the first one's order if both are labelled."""
-    matrix, truth, names = labelled(matrix), labelled(truth), None
+    matrix, truth, names = graph_table(matrix), graph_table(truth), None
     if isinstance(matrix, pd.DataFrame):
         names = labels_of(matrix)
         matrix = by_label(matrix.rename_axis("source"), names, "The graph").T

@@ -12,7 +12,7 @@ from dwgref.design.design import Design
 from dwgref.design.layouts import from_rows, to_rows
 from dwgref.design.least_squares import fitted_blocks
 from dwgref.design.moments import Moments
-from dwgref.graphs.labels import by_label, has_labels, labelled, present
+from dwgref.graphs.labels import by_label, graph_table, has_labels, present
 from dwgref.penalties import Penalty
 from dwgref.problem import inputs
 from dwgref.runtime.arguments import number_in, whole_number
@@ -172,7 +172,7 @@ class Problem:
         sources in rows and is matched by name. If its diagonal is empty, as every `adjacency`'s is, it
         says nothing of own lags, so `own_lags` decides whether those that the problem allows are included.
         """
-        graph = labelled(support)
+        graph = graph_table(support)
         checked = present(by_label(graph, self.names, "support"))
         if checked.shape != self.weights.shape:
             raise ValueError(f"support must have shape {self.weights.shape}, not {checked.shape}.")

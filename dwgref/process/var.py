@@ -47,21 +47,15 @@ class VARProcess:
     def __init__(
         self, coefs: ArrayLike, noise_cov: ArrayLike = 1.0, names: Sequence[Hashable] | None = None
     ) -> None:
-        lags = list(coefs) if isinstance(coefs, list | tuple) and any(map(has_labels, coefs)) else [coefs]
-        tables: list[Any] = [table for table in (*lags, noise_cov) if has_labels(table)]
-        own = labels_of(tables[0]).rename(None) if tables else None
-        labels = own if names is None else pd.Index(names)
-        renamed = own is not None and labels is not None and not own.isin(labels).any()
-        matched_to = own if renamed else labels
-        aligned = [by_label(lag, matched_to, "coefs", rows="target") for lag in lags]
-        matrices = np.array(aligned if len(aligned) > 1 else aligned[0], dtype=float, ndmin=3)
+        coefs, noise_cov, labels = _matched(coefs, noise_cov, names)
+        matrices = np.array(coefs, dtype=float, ndmin=3)
         order, n = matrices.shape[:2]
         if matrices.shape != (order, n, n) or not matrices.size or not np.isfinite(matrices).all():
             raise ValueError(f"coefs must be finite, with shape (order, n, n), not {matrices.shape}.")
         labels = pd.RangeIndex(n) if labels is None else labels
         if len(labels) != n or labels.has_duplicates:
             raise ValueError(f"names must be {n} different labels.")
-        noise = _checked_noise(by_label(noise_cov, matched_to, "noise_cov"), n)
+        noise = _checked_noise(noise_cov, n)
         stacked = sparse.hstack([sparse.csr_array(matrix) for matrix in matrices], format="csr")
         self._set(stacked, partial(np.asarray, noise), labels, np.ones(n))
 
@@ -306,6 +300,22 @@ class VARProcess:
 def _rescaled(effects: Floats, units: Floats) -> Floats:
     """Effects among standardised series, as [..., target, source], in the series' own units."""
     return effects * (units[:, None] / units)
+
+
+def _matched(
+    coefs: Any, noise_cov: Any, names: Sequence[Hashable] | None
+) -> tuple[Any, Any, pd.Index | None]:
+    """Labelled matrices as arrays in the order of `names`. Wholly other names replace their labels."""
+    given = None if names is None else pd.Index(names)
+    lags = list(coefs) if isinstance(coefs, list | tuple) else [coefs]
+    tables = [table for table in (*lags, noise_cov) if has_labels(table)]
+    if not tables:
+        return coefs, noise_cov, given
+    own = labels_of(tables[0]).rename(None)
+    order = given if given is not None and own.isin(given).any() else own
+    if any(map(has_labels, lags)):
+        coefs = [by_label(lag, order, "coefs", rows="target") for lag in lags]
+    return coefs, by_label(noise_cov, order, "noise_cov"), own if given is None else given
 
 
 def _checked_noise(noise_cov: Any, n: int) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dwgref.design.layouts import Filters
-from dwgref.graphs.labels import by_label, labelled, present
+from dwgref.graphs.labels import by_label, graph_table, has_labels, present
 from dwgref.runtime.arguments import as_list, position_of
 from dwgref.runtime.arrays import Bools, Floats
 from dwgref.runtime.wording import listing
@@ -18,12 +18,12 @@ Edges = Iterable[tuple[Hashable, Hashable]]
 
 def edge_mask(edges: Any, names: pd.Index, what: str) -> Bools:
     """(source, target) pairs, a table of them or a labelled graph, as a mask indexed [target, source]."""
-    edges = labelled(edges) if not isinstance(edges, Mapping) else edges
+    edges = edges if isinstance(edges, Mapping) else graph_table(edges)
+    if isinstance(edges, pd.DataFrame) and not {"source", "target"} <= set(edges.columns):
+        if not has_labels(edges):
+            raise ValueError(f"{what} must have the columns source and target, or be a labelled graph.")
+        return present(by_label(edges, names, what)) & ~np.eye(len(names), dtype=bool)
     if isinstance(edges, pd.DataFrame):
-        if not {"source", "target"} <= set(edges.columns):
-            return present(by_label(edges.rename_axis(edges.index.name or "source"), names, what)) & ~np.eye(
-                len(names), dtype=bool
-            )
         edges = edges[["source", "target"]].itertuples(index=False)
     mask = np.zeros((len(names), len(names)), bool)
     for given in as_list(edges):

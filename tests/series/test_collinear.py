@@ -2,6 +2,7 @@
 
 import itertools
 
+import numpy as np
 import pytest
 
 from dwgref import fit, granger_test, granger_tests
@@ -57,3 +58,10 @@ def test_an_exact_lagged_copy_is_an_edge():
     data = chain().assign(copy=lambda x: x.d.shift())
     assert edges(fit(data)) == edges(granger_tests(data, 1, level=0.01)) == CHAIN | {("d", "copy")}
     assert granger_test(data, source="d", target="copy", order=1).pvalue == 0
+
+
+def test_a_total_and_its_parts_share_an_effect_despite_rounding():
+    """Far from zero, the total is off by a rounding error that least squares could fit with huge weights."""
+    data = (chain() + 1e6).eval("e = a + d")
+    network = fit(data, 1, require=[(source, "b") for source in "ade"])
+    assert np.abs(network.coefs).max() < 1
