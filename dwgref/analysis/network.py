@@ -57,7 +57,7 @@ class Network(Graph):
 
     @property
     def process(self) -> VARProcess:
-        """The refit as a process in the data's units: the series less their constant, terms and exog."""
+        """The refit as a process in the data's units, for the series less their terms and exog."""
         return self._model.process
 
     @property

@@ -66,7 +66,7 @@ class Estimate(Graph):
 
     @property
     def coefs(self) -> Floats:
-        """In the data's units: ``coefs[l, i, j]`` is the effect of j on i at lag l + 1."""
+        """In the data's units, ``coefs[l, i, j]`` is the effect of j on i at lag l + 1."""
         return self.process.coefs.copy()
 
     @property

@@ -123,7 +123,7 @@ class Problem:
 
     @property
     def l2_ratio(self) -> float:
-        """The ridge share a: the thesis's alpha. glmnet's alpha runs the other way."""
+        """The ridge share a, which is the thesis's alpha. glmnet's alpha runs the other way."""
         return self.penalty.l2_ratio
 
     @property
