@@ -22,7 +22,10 @@ _DEPENDENT = 1e-6  # residuals with less of the largest spread along an axis hav
 
 @dataclass(frozen=True, eq=False)
 class ForecastInterval:
-    """Forecasts with Gaussian bounds that hold with probability `level` if the model is right."""
+    """Forecasts with Gaussian bounds that hold with probability `level` if the model is right.
+
+    For a series that was fitted in logs, they are Gaussian in logs, and `mean` is the median.
+    """
 
     mean: pd.DataFrame
     lower: pd.DataFrame
@@ -49,6 +52,10 @@ class Whiteness:
 
 
 def forecast(model: Model, steps: int, exog: Any) -> pd.DataFrame:
+    return model.adjustments.in_data_units(_forecast_as_fitted(model, steps, exog))
+
+
+def _forecast_as_fitted(model: Model, steps: int, exog: Any) -> pd.DataFrame:
     ending, order = model.ending, model.filters.order
     horizon = whole_number("steps", steps) + ending.lead
     if not len(ending.state):
@@ -59,6 +66,9 @@ def forecast(model: Model, steps: int, exog: Any) -> pd.DataFrame:
     terms = term_columns(model.terms, timeline, slice(None))
     regressors = (_future_exog(model, exog, times) - model.exog_centre) / model.exog_scale
     inputs = np.hstack([terms, regressors]) @ model.drive
+    exog_path = np.vstack([ending.exog, regressors])
+    for lag, effects in enumerate(model.lagged_drive, 1):
+        inputs += exog_path[len(ending.exog) - lag : -lag] @ effects
     deviations = model.process.forecast(model.scale * ending.state, horizon, model.scale * inputs)
     return (model.centre + terms @ model.levels + deviations.set_axis(times)).iloc[ending.lead :]
 
@@ -86,9 +96,10 @@ def _future_exog(model: Model, exog: Any, times: pd.Index) -> Floats:
 
 def forecast_interval(model: Model, steps: int, level: float, exog: Any) -> ForecastInterval:
     quantile = special.ndtri((1 + number_in("level", level, 0, 1, closed=False)) / 2)
-    mean, lead = forecast(model, steps, exog), model.ending.lead
+    mean, lead = _forecast_as_fitted(model, steps, exog), model.ending.lead
     spread = quantile * model.process.forecast_sd(steps + lead).to_numpy()[lead:]
-    return ForecastInterval(mean, mean - spread, mean + spread, level)
+    restore = model.adjustments.in_data_units
+    return ForecastInterval(restore(mean), restore(mean - spread), restore(mean + spread), level)
 
 
 def whiteness(model: Model, lags: int | None, level: float) -> Whiteness:

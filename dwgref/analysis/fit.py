@@ -16,7 +16,8 @@ from dwgref.selection.priors import Edges, edge_mask, prior_weights, share_among
 from dwgref.selection.proposer import Proposer
 from dwgref.selection.rule import Rule
 from dwgref.selection.rules import as_rule
-from dwgref.series.collinear import find_collinearity, notes_on_series
+from dwgref.series.adjustment import adjusted, unadjusted
+from dwgref.series.collinear import notes_on_series
 from dwgref.series.detection import Terms, choose_terms
 from dwgref.series.door import DataOptions, as_panel
 from dwgref.series.panel import Panel
@@ -36,6 +37,7 @@ def fit(
     max_order: int | None = None,
     terms: Terms = "auto",
     exog: Any = None,
+    adjust: bool = True,
     require: Edges | None = None,
     forbid: Edges | None = None,
     tol: float = 1e-9,
@@ -72,7 +74,11 @@ def fit(
         ``"trend"``, ``"quadratic"``, ``"daily"``, ``"weekly"``, ``"yearly"``, ``"levels"`` (one per
         trial), a period in steps, and ``"auto"``.
     exog
-        Regressors that enter every equation unpenalised and unlagged: a table, or names of columns.
+        Regressors that enter every equation unpenalised: a table, or names of columns.
+    adjust
+        Whether the default rule makes each edge beat the simpler explanations that the data support: it
+        takes logs of positive series whose errors grow with their level, removes steps in level, and
+        controls for the lags of `exog`. The summary names what was done. No other rule adjusts.
     require, forbid
         Edges known to be present or absent, as (source, target) pairs or as a labelled graph.
     tol
@@ -120,7 +126,8 @@ def fit(
     require_memory(len(panel.values), panel.n_series, order or 1)
     required, forbidden = edge_mask(require, panel.names, "require"), edge_mask(forbid, panel.names, "forbid")
     series = _standardised(panel, terms, order or max_order or 1, int(required.sum(axis=1).max()))
-    ties = find_collinearity(series)
+    prepared = adjusted(series, terms) if adjust and rule.adjusts else unadjusted(series)
+    series, ties = prepared.series, prepared.ties
     penalty = DWGLASSO(
         weights=prior_weights(required, forbidden, series.active, ties, panel.names), l2_ratio=l2_ratio
     )
@@ -132,9 +139,9 @@ def fit(
     # The rows would resolve the rounding error by which a total differs from its parts, and fit that too.
     refit = least_squares(graph.design, graph.support, use_rows=False)
     filters = share_among_twins(refit, scores, forbidden, ties)
-    model = build_model(series, graph.design, filters, graph.support.sum(axis=1))
+    model = build_model(prepared, panel, graph.design, filters, graph.support.sum(axis=1))
     groups = [list(panel.names[group]) for group in ties.groups]
-    notes = [*panel.notes_at(filters.order), *notes_on_series(series, groups)]
+    notes = [*panel.notes_at(filters.order), *notes_on_series(series, groups, prepared.stepped)]
     return Network._assemble(Result(model, scores, graph.selection, groups, notes))
 
 

@@ -7,12 +7,15 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from dwgref.analysis.adjustments import Adjustments
 from dwgref.design.design import Design
 from dwgref.design.layouts import Filters
 from dwgref.process.var import VARProcess
 from dwgref.runtime.arrays import Floats, Ints
 from dwgref.selection.choice import Selection
+from dwgref.series.adjustment import Adjusted
 from dwgref.series.cadence import Cadence
+from dwgref.series.panel import Panel
 from dwgref.series.standardised import Standardised
 from dwgref.series.terms import Term
 
@@ -49,9 +52,11 @@ class Ending:
     Attributes
     ----------
     times, recent
-        Its time index, and its last values.
+        Its time index, and its last values, before any adjustment.
     state
         Its last complete window, standardised; empty if it has none.
+    exog
+        The standardised exogenous regressors up to that window's end, as far back as they have lags.
     origin, origin_clock, lead
         The position in `times` and the step number at which that window ends, and how many steps the
         data go on after it.
@@ -60,6 +65,7 @@ class Ending:
     times: pd.Index
     recent: Floats
     state: Floats
+    exog: Floats
     origin: int
     origin_clock: int
     lead: int
@@ -69,7 +75,9 @@ class Ending:
 class Model:
     """``x = centre + terms @ levels + scale * u``, with ``u(t) = sum_l A_l u(t - l) + D(t) @ drive + e(t)``.
 
-    `filters` holds the A. D holds the terms and then the standardised exogenous regressors.
+    `filters` holds the A. D holds the terms and then the standardised exogenous regressors, whose
+    earlier values act through `lagged_drive`, indexed [lag - 1, regressor, target]. x is the data after
+    the `adjustments`.
     """
 
     names: pd.Index
@@ -79,6 +87,7 @@ class Model:
     terms: list[Term]
     levels: Floats
     drive: Floats
+    lagged_drive: Floats
     exog_names: list[Hashable]
     exog_centre: Floats
     exog_scale: Floats
@@ -87,6 +96,7 @@ class Model:
     n_trials: int
     cadence: Cadence
     ending: Ending
+    adjustments: Adjustments
 
     @cached_property
     def process(self) -> VARProcess:
@@ -104,9 +114,14 @@ class Result:
     notes: list[str]
 
 
-def build_model(series: Standardised, design: Design, filters: Filters, sources_used: Ints) -> Model:
-    """Complete the refit `filters` with its free regressors, its residuals and the end of the data."""
-    panel = series.panel
+def build_model(prepared: Adjusted, panel: Panel, design: Design, filters: Filters, sources_used: Ints) -> Model:
+    """Complete the refit `filters` with its free regressors, its residuals and the end of the data.
+
+    `panel` holds the data as they were before they were `prepared`.
+    """
+    series = prepared.series
+    drive, on_lags = np.vsplit(design.free_coefficients(filters), [series.n_free])
+    lagged_drive = _by_lag(on_lags, series.lagged_exog(filters.order), len(panel.exog_names))
     return Model(
         names=panel.names,
         filters=filters,
@@ -114,7 +129,8 @@ def build_model(series: Standardised, design: Design, filters: Filters, sources_
         scale=series.scale,
         terms=series.terms,
         levels=series.levels,
-        drive=design.free_coefficients(filters),
+        drive=drive,
+        lagged_drive=lagged_drive,
         exog_names=panel.exog_names,
         exog_centre=series.exog_centre,
         exog_scale=series.exog_scale,
@@ -122,8 +138,18 @@ def build_model(series: Standardised, design: Design, filters: Filters, sources_
         n_rows=len(design.rows),
         n_trials=len(panel.times),
         cadence=panel.cadence,
-        ending=_ending(series, filters.order),
+        ending=_ending(series, panel, filters.order, len(lagged_drive)),
+        adjustments=Adjustments(prepared.logs, prepared.steps, len(lagged_drive)),
     )
+
+
+def _by_lag(coefficients: Floats, lagged: list[tuple[int, int]], n_exog: int) -> Floats:
+    """The `coefficients` of the (lag, regressor) pairs, with zeros for the pairs that were left out."""
+    n_lags = max((lag for lag, _ in lagged), default=0)
+    by_lag = np.zeros((n_lags, n_exog, coefficients.shape[1]))
+    for (lag, regressor), effects in zip(lagged, coefficients, strict=True):
+        by_lag[lag - 1, regressor] = effects
+    return by_lag
 
 
 def _noise(design: Design, filters: Filters, sources_used: Ints) -> Noise:
@@ -141,7 +167,7 @@ def _noise(design: Design, filters: Filters, sources_used: Ints) -> Noise:
     return Noise(np.sqrt(squares / degrees_of_freedom), kept, runs)
 
 
-def _ending(series: Standardised, order: int) -> Ending:
+def _ending(series: Standardised, given: Panel, order: int, exog_lags: int) -> Ending:
     panel = series.panel
     first = len(panel.values) - len(panel.times[-1])
     window_ends = first + np.flatnonzero(panel.history[first:] >= order - 1)
@@ -152,8 +178,9 @@ def _ending(series: Standardised, order: int) -> Ending:
         origin, state = first, np.zeros((0, panel.n_series))
     return Ending(
         times=panel.times[-1],
-        recent=panel.values[first:][-_VALUES_KEPT:].copy(),
+        recent=given.values[first:][-_VALUES_KEPT:].copy(),
         state=state,
+        exog=series.read_exog(slice(origin + 1 - min(exog_lags, len(state)), origin + 1)),
         origin=origin - first,
         origin_clock=int(panel.clock[origin]),
         lead=int(panel.clock[-1] - panel.clock[origin]),

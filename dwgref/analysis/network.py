@@ -57,7 +57,7 @@ class Network(Graph):
 
     @property
     def process(self) -> VARProcess:
-        """The refit as a process in the data's units, for the series less their terms and exog."""
+        """The refit as a process in the data's units, for the series less their terms, steps and exog."""
         return self._model.process
 
     @property
@@ -67,15 +67,32 @@ class Network(Graph):
 
     @property
     def coefs(self) -> Floats:
-        """The refit in the data's units. ``coefs[l, i, j]`` is the effect of j on i at lag l + 1."""
+        """The refit in the data's units. ``coefs[l, i, j]`` is the effect of j on i at lag l + 1.
+
+        For a series that was fitted in logs, that is the effect at its geometric mean.
+        """
         return self.process.coefs.copy()
 
     @property
     def exog_coefs(self) -> pd.DataFrame:
-        """Each exogenous regressor's effect on each series, in the data's units."""
+        """Each exogenous regressor's effect on each series at the same step, in the data's units."""
         model = self._model
         effects = model.drive[len(model.levels) :] * model.scale / model.exog_scale[:, None]
         return pd.DataFrame(effects, model.exog_names, self.names)
+
+    @property
+    def lagged_exog_coefs(self) -> pd.DataFrame:
+        """Like `exog_coefs`, with a row for each lag and regressor. Only the default rule fits these."""
+        model = self._model
+        effects = model.lagged_drive * model.scale / model.exog_scale[:, None]
+        regressors = pd.Index(model.exog_names, tupleize_cols=False)
+        rows = pd.MultiIndex.from_product([range(1, len(effects) + 1), regressors], names=["lag", "exog"])
+        return pd.DataFrame(effects.reshape(-1, len(self.names)), rows, self.names)
+
+    @property
+    def adjustments(self) -> list[str]:
+        """What the default rule adjusted for, in words."""
+        return self._model.adjustments.describe(self.names)
 
     @property
     def noise_cov(self) -> pd.DataFrame:
@@ -94,7 +111,7 @@ class Network(Graph):
 
     @property
     def recent(self) -> pd.DataFrame:
-        """The last 200 rows of the data as they were fitted."""
+        """The last 200 rows of the data, after any `transform` but before the `adjustments`."""
         ending = self._model.ending
         return pd.DataFrame(ending.recent, ending.times[-len(ending.recent) :], self.names, copy=True)
 
@@ -126,7 +143,8 @@ class Network(Graph):
 
         The trend and cycles are carried forward. If the data end in incomplete rows, the prediction
         starts from the last complete ones. `exog` gives the future values of exogenous regressors,
-        after any `transform`.
+        after any `transform`. A series with steps goes on from its last level, and one that the default
+        rule fitted in logs comes back in the data's units.
         """
         return dynamics.forecast(self._model, steps, exog)
 

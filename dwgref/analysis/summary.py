@@ -19,10 +19,13 @@ def facts(model: Model, selection: Selection, notes: list[str]) -> Facts:
     trials = f" in {model.n_trials} trials" if model.n_trials > 1 else ""
     terms = ", ".join(["constant", *describe(model.terms)])
     exog = f"; exogenous: {listing(model.exog_names)}" if model.exog_names else ""
+    adjustments = model.adjustments.describe(model.names)
+    adjusted = [("Adjusted", "; ".join(adjustments))] if adjustments else []
     return [
         ("Data", f"{len(model.names):,} series, {counted(model.n_rows, 'row')} fitted{trials}"),
         ("Order", _order(model.filters.order, selection)),
         ("Terms", terms + exog),
+        *adjusted,
         ("Graph", _graph(selection)),
         ("Certificate", _certificate(selection)),
         ("Stability", _stability(model.process)),

@@ -116,6 +116,8 @@ def _selection(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("choosing the graph").add_argument
     add("--select", metavar="NAME", help="stepwise (default), bic, aic, ebic, cv, intensity or fixed")
     add("--fdr", type=float, help="the share of false edges that the default rule aims at (default: 0.05)")
+    add("--no-adjust", dest="adjust", action="store_false",
+        help="turn off the default rule's adjustments, such as logs, steps and the lags of exog")  # fmt: skip
     add("--lam", type=float, help="a fixed lambda")
     add("--threshold", type=float, help="the edge intensity that an edge needs (default: by BIC)")
     add("--lams", convert=float, metavar="LAM", action=_Several, help="the lambdas to try")

@@ -66,6 +66,7 @@ def _fit(options: dict[str, Any], data: Any = None) -> None:
     if out is not None:
         output.write_result(network, Path(out), overwrite)
     about = {"series": list(network.names), "order": network.order, "terms": network.terms}
+    about |= {"adjustments": network.adjustments}
     about |= {"select": network.selection.rule, "gap": network.selection.gap, "stable": network.is_stable}
     output.show(form, network.summary(), "edges", network.edges, about, network.notes)
     if out is not None:

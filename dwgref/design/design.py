@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -63,7 +63,8 @@ class Design:
     @classmethod
     def of(cls, series: Standardised, order: int, rows: Ints) -> "Design":
         """The autoregression of `series`, with its terms and exogenous regressors free."""
-        return cls(Lags(series.read, series.panel.n_series, order), rows, series.free_columns)
+        free = partial(series.free_columns, lagged=series.lagged_exog(order))
+        return cls(Lags(series.read, series.panel.n_series, order), rows, free)
 
     def held_out(self, rows: Ints) -> "Design":
         """Other rows, net of the free columns as they were fitted here."""

@@ -50,12 +50,15 @@ class Rule(ABC):
         The value of `select` that asks for it.
     criterion_name
         Set if its `criterion` can compare orders. Otherwise extended BIC chooses the order.
+    adjusts
+        Whether `fit` adjusts the data for it, as for logs and steps.
     score_name
         What its scores are called on a plot.
     """
 
     name: ClassVar[str]
     criterion_name: ClassVar[str | None] = None
+    adjusts: ClassVar[bool] = False
     score_name: ClassVar[str] = "score"
 
     @abstractmethod

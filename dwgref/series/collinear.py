@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dwgref.runtime.arrays import Floats, Ints
+from dwgref.runtime.arrays import Bools, Floats, Ints
 from dwgref.runtime.wording import listing
 from dwgref.series.blocks import row_blocks
 from dwgref.series.standardised import Standardised
@@ -60,11 +60,13 @@ def find_collinearity(standardised: Standardised) -> Collinearity:
     return Collinearity(twin_of, sign, [np.flatnonzero(group == label) for label in tied])
 
 
-def notes_on_series(standardised: Standardised, groups: list[list[Hashable]]) -> list[str]:
-    """What the user should know of constant series and of the tied `groups`."""
+def notes_on_series(standardised: Standardised, groups: list[list[Hashable]], stepped: Bools | bool = False) -> list[str]:
+    """What the user should know of constant series, which may have `stepped` before, and of the tied `groups`."""
     panel, notes = standardised.panel, []
-    if panel.constant.any():
-        notes.append(f"Constant, and so without edges: {listing(panel.names[panel.constant])}.")
+    if (constant := panel.constant & np.logical_not(stepped)).any():
+        notes.append(f"Constant, and so without edges: {listing(panel.names[constant])}.")
+    if (pegged := panel.constant & stepped).any():
+        notes.append(f"Flat but for a few steps, and so without edges: {listing(panel.names[pegged])}.")
     if (explained := ~standardised.active & ~panel.constant).any():
         notes.append(
             f"Fully explained by the terms, and so without edges: {listing(panel.names[explained])}."

@@ -8,7 +8,7 @@ from scipy import special
 from dwgref.runtime.arguments import as_list, number_in, position_of
 from dwgref.runtime.arrays import Floats
 from dwgref.series.blocks import row_blocks
-from dwgref.series.lines import refine_lines, sharpest_lines
+from dwgref.series.lines import refine_lines, sharpest_lines, stands_alone
 from dwgref.series.panel import Panel
 from dwgref.series.standardised import Standardised
 from dwgref.series.terms import CYCLE_DAYS, Term, term_columns
@@ -94,7 +94,7 @@ class _OwnPast:
         self.gram, self.cross = np.zeros((ends[-1],) * 2), np.zeros((n, lags + 1, ends[-1]))
         self.own = np.zeros((n, lags + 1, lags + 1))
         for block in row_blocks(rows, n * (lags + 1) + ends[-1], least=64):
-            exog = (panel.exog[block] - standardised.exog_centre) / standardised.exog_scale
+            exog = standardised.read_exog(block)
             columns = np.hstack([exog, term_columns(terms, standardised.timeline, block)])
             window = standardised.read(slice(block[0] - lags, block[-1] + 1)).T.copy()
             lagged = np.stack(
@@ -170,4 +170,6 @@ def _with_lines(standardised: Standardised) -> Standardised:
                 break
         else:
             break
-    return standardised
+    # Only now, since a line that is still in the series would pass for its neighbour's background.
+    real = [line for line in lines if stands_alone(standardised, line, carriers, _LEVEL)]
+    return standardised if real == lines else Standardised(panel, fixed + real)

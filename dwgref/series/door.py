@@ -11,7 +11,7 @@ from dwgref.runtime.wording import listing, option
 from dwgref.series.cadence import Cadence
 from dwgref.series.glitches import without_glitches
 from dwgref.series.panel import Panel
-from dwgref.series.preparation import Transform, fill_forward, transformed
+from dwgref.series.preparation import Transform, fill_forward, transformed, transformed_names
 from dwgref.tables.frames import frames_of
 from dwgref.tables.table import Trial
 from dwgref.tables.tidy import TableOptions, tidy
@@ -68,6 +68,7 @@ def as_panel(data: Any, exog: Any = None, **options: Unpack[DataOptions]) -> Pan
         clock=np.concatenate(clocks),
         trial=np.repeat(np.arange(len(tables)), [len(table) for table in tables]),
         notes=notes,
+        transformed_names=transformed_names(transform, columns),
     )
 
 

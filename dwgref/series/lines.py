@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy import special
 
 from dwgref.runtime.arrays import Floats, Ints
 from dwgref.series.standardised import TERM_CUTOFF, Standardised
@@ -12,6 +13,8 @@ _FEWEST_CYCLES = 2.5  # anything slower looks like a wandering level
 _BAND = 32  # bins, at twice the natural resolution, over which the background is taken as flat
 _SUSPECTS = 3
 _CARRIERS = 8
+_NEIGHBOURS = 8  # on each side of a line, at the natural resolution
+_FEWEST_ABOVE = 4  # neighbours; a slow line has few below, and the spectrum may fall steeply above
 
 
 def sharpest_lines(standardised: Standardised, level: float) -> tuple[list[float], Ints]:
@@ -31,11 +34,8 @@ def sharpest_lines(standardised: Standardised, level: float) -> tuple[list[float
         series, power = slice(start, start + width), 0.0
         for block in trials:
             now, before = standardised.read(block, series), standardised.read(block - 1, series)
-            # One lag flattens the steep spectrum of a persistent series.
             whitened = np.zeros((length, now.shape[1]))
-            whitened[panel.clock[block]] = now - before * (now * before).sum(axis=0) / (
-                (before**2).sum(axis=0) + 1e-300
-            )
+            whitened[panel.clock[block]] = now - before * _persistence(now, before)
             power = power + np.abs(fft.rfft(whitened, axis=0)) ** 2
         ratio = _over_background(np.asarray(power))[first:]
         highest[first:], prominence[series] = (
@@ -50,6 +50,44 @@ def sharpest_lines(standardised: Standardised, level: float) -> tuple[list[float
         periods.append(length / peak)
         highest[max(0, peak - 4) : peak + 5] = 0
     return periods, np.flatnonzero(prominence >= max(chance, np.sort(prominence)[-_CARRIERS:][0]))
+
+
+def _persistence(now: Floats, before: Floats) -> Floats:
+    """The coefficient of one lag, whose removal flattens the steep spectrum of a persistent series."""
+    return (now * before).sum(axis=0) / ((before**2).sum(axis=0) + 1e-300)
+
+
+def stands_alone(standardised: Standardised, line: Term, carriers: Ints, level: float) -> bool:
+    """Whether one of the terms, `line`, dwarfs what it leaves at the nearest frequencies in some carrier.
+
+    A swing whose phase or amplitude drifts spills into those. This is an F test, made as if every
+    frequency of every series had been tried.
+    """
+    panel = standardised.panel
+    rows, span = panel.rows(1), int(panel.clock.max()) + 1
+    cycles = span / line.scale
+    below = min(_NEIGHBOURS, int(cycles) - 1)
+    offsets = np.r_[-below:0, 1 : max(below, _FEWEST_ABOVE) + 1]
+    neighbours = (cycles + offsets[cycles + offsets < span / 2]) / span
+
+    first = sum(term.width for term in standardised.terms[: standardised.terms.index(line)])
+    amplitudes = standardised.levels[first : first + line.width, carriers] / standardised.scale[carriers]
+    now, before = standardised.read(rows, carriers), standardised.read(rows - 1, carriers)
+    persistence = _persistence(now, before)
+    wave, wave_before = (line.columns(standardised.timeline, at) @ amplitudes for at in (rows, rows - 1))
+    remainder = now - persistence * before
+
+    trial_starts = np.flatnonzero(np.diff(panel.trial[rows], prepend=-1))
+
+    def power(values: Floats, frequency: float) -> Floats:
+        phases = np.exp(2j * np.pi * frequency * panel.clock[rows, None])
+        return (np.abs(np.add.reduceat(values * phases, trial_starts)) ** 2).sum(axis=0)
+
+    peak = power(wave - persistence * wave_before, 1 / line.scale)
+    background = np.mean([power(remainder, frequency) for frequency in neighbours], axis=0)
+    df = 2 * len(trial_starts)
+    chance = special.fdtrc(df, df * len(neighbours), peak / (background + 1e-300))
+    return bool((chance < level / (panel.n_series * span / 2)).any())
 
 
 def _over_background(power: Floats) -> Floats:

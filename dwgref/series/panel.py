@@ -24,6 +24,8 @@ class Panel:
         An entry for each trial.
     clock, trial
         Each row's step number within its trial, and the trial's position.
+    transformed_names
+        The columns that the caller had transformed.
     """
 
     values: Floats
@@ -36,10 +38,15 @@ class Panel:
     clock: Ints
     trial: Ints
     notes: list[str]
+    transformed_names: frozenset[Hashable] = frozenset()
 
     @property
     def n_series(self) -> int:
         return len(self.names)
+
+    @property
+    def transformed(self) -> Bools:
+        return np.array([name in self.transformed_names for name in self.names])
 
     @cached_property
     def extremes(self) -> tuple[Floats, Floats]:

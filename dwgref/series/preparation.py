@@ -67,6 +67,13 @@ def transformed(
     )
 
 
+def transformed_names(transform: Any, columns: pd.Index) -> frozenset[Hashable]:
+    """The columns whose scale `transform` sets."""
+    if isinstance(transform, Mapping):
+        return frozenset(columns[position_of(name, columns)] for name in transform if _steps(transform[name]))
+    return frozenset(columns if as_list(transform) else ())
+
+
 def _steps(words: Transform) -> list[str]:
     known = list(TRANSFORMS)
     return [

@@ -1,5 +1,10 @@
 """The series as the estimators model them: net of their terms, and with unit variance."""
 
+from collections.abc import Sequence
+from copy import copy
+from itertools import compress
+from typing import Any
+
 import numpy as np
 
 from dwgref.runtime.arrays import Bools, Floats, Ints
@@ -11,6 +16,8 @@ from dwgref.series.terms import Term, Timeline, term_columns
 TERM_CUTOFF = 1e-11  # terms are redundant along an axis with this share of their largest eigenvalue
 _NEGLIGIBLE = 1e-9  # a remainder this small a share of a series' range is rounding error
 _WIDEST_RANGE = 1e100
+_ROWS_PER_LAG = 4  # the lags of exog may take a quarter of the rows that are to spare
+_REDUNDANT = 1e-8  # a lag with no more of its squares left repeats other free columns
 
 
 class Standardised:
@@ -49,10 +56,17 @@ class Standardised:
         self.exog_centre: Floats = panel.exog[rows].mean(axis=0)
         exog_spread = np.ptp(panel.exog[rows], axis=0)
         self.exog_scale: Floats = np.where(exog_spread > 0, exog_spread, 1.0)
+        self._lags_exog = False
+
+    def with_exog_lags(self) -> "Standardised":
+        """The same series, for equations that hold the exogenous regressors' lags too."""
+        lagging = copy(self)
+        lagging._lags_exog = True
+        return lagging
 
     @property
     def n_free(self) -> int:
-        """The number of `free_columns`."""
+        """The number of `free_columns`, without lags."""
         return len(self.levels) + len(self.exog_scale)
 
     def rows_needed(self, order: int) -> int:
@@ -71,7 +85,44 @@ class Standardised:
         block[np.isnan(block)] = 0
         return block
 
-    def free_columns(self, rows: slice | Ints) -> Floats:
-        """D: the terms, then the standardised exogenous regressors."""
-        exog = (self.panel.exog[rows] - self.exog_centre) / self.exog_scale
-        return np.hstack([term_columns(self.terms, self.timeline, rows), exog])
+    def free_columns(self, rows: slice | Ints, lagged: Sequence[tuple[int, int]] = ()) -> Floats:
+        """D: the terms, the standardised exogenous regressors, and those that are `lagged`."""
+        columns = [term_columns(self.terms, self.timeline, rows), self.read_exog(rows)]
+        if lagged:
+            lags, regressors = np.transpose(lagged)
+            earlier = (np.r_[rows] if isinstance(rows, slice) else rows)[:, None] - lags
+            past = self.panel.exog[earlier, regressors]
+            columns.append((past - self.exog_centre[regressors]) / self.exog_scale[regressors])
+        return np.hstack(columns)
+
+    def read_exog(self, rows: slice | Ints) -> Floats:
+        """The standardised exogenous regressors."""
+        return (self.panel.exog[rows] - self.exog_centre) / self.exog_scale
+
+    def lagged_exog(self, order: int) -> list[tuple[int, int]]:
+        """The (lag, regressor) pairs that are free at this `order`.
+
+        A lag that only repeats other columns, as a weekday's indicator does, is left out. It would
+        take a share of their coefficients.
+        """
+        n_exog = len(self.exog_scale)
+        if not self._lags_exog or not n_exog:
+            return []
+        rows = self.panel.rows(order)
+        affordable = (len(rows) - self.rows_needed(order)) // (_ROWS_PER_LAG * n_exog)
+        pairs = [(lag, at) for lag in range(1, min(order, affordable) + 1) for at in range(n_exog)]
+        if not pairs:
+            return []
+        blocks = (self.free_columns(block, pairs) for block in row_blocks(rows, self.n_free + len(pairs)))
+        gram: Any = sum(columns.T @ columns for columns in blocks)
+        return list(compress(pairs, _adds_to_earlier(gram)[self.n_free :]))
+
+
+def _adds_to_earlier(gram: Floats) -> Bools:
+    """Which columns are no combination of those before them, by elimination on their Gram matrix."""
+    left, adds = gram.copy(), np.zeros(len(gram), dtype=bool)
+    for column in range(len(gram)):
+        adds[column] = left[column, column] > _REDUNDANT * gram[column, column]
+        if adds[column]:
+            left -= np.outer(left[column], left[column] / left[column, column])
+    return adds

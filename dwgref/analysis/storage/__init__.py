@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 
 from dwgref.analysis.model import Result
-from dwgref.analysis.storage import schema, version_1
+from dwgref.analysis.storage import schema, version_1, version_2
 from dwgref.runtime.replacing import replacing
 
-FORMAT, VERSION = "dwgref network", 2
+FORMAT, VERSION = "dwgref network", 3
 _ZIP = b"PK\x03\x04"
 _DAMAGE = zipfile.BadZipFile, zlib.error, EOFError, OSError, LookupError, TypeError, ValueError, RuntimeError
 
@@ -51,5 +51,7 @@ def read(path: str | os.PathLike[str]) -> Result:
 
 def _fields(header: dict[str, Any], archive: Any) -> dict[str, Any]:
     if header["version"] == 1:
-        return version_1.read(header, archive)
-    return schema.decode(header["fields"], archive)
+        fields = version_1.read(header, archive)
+    else:
+        fields = schema.decode(header["fields"], archive)
+    return version_2.upgrade(fields) if header["version"] <= 2 else fields

@@ -1,10 +1,11 @@
-"""Format version 2: its fields, and where each lives in today's objects.
+"""Format version 3: its fields, and where each lives in today's objects.
 
 The objects may change freely, along with `fields_of` and `result_from`. Changing `FIELDS` is a new version.
 """
 
 from typing import Any
 
+from dwgref.analysis.adjustments import Adjustments
 from dwgref.analysis.model import Ending, Model, Noise, Result
 from dwgref.analysis.storage.kinds import (
     ARRAY,
@@ -21,6 +22,7 @@ from dwgref.analysis.storage.kinds import (
 )
 from dwgref.design.layouts import Filters
 from dwgref.selection.choice import Selection
+from dwgref.series.adjustment import Log, Step
 from dwgref.series.cadence import Cadence
 from dwgref.series.terms import Term
 
@@ -73,6 +75,11 @@ FIELDS: dict[str, Kind] = {
     "gap_cause": optional(TEXT),
     "order_criteria": optional(SERIES),
     "order_criterion": optional(TEXT),
+    # The default rule's adjustments. `version_2` says what each is when there is none.
+    "logs": list_of(record(COUNT, NUMBER)),  # series, geometric mean
+    "steps": list_of(record(COUNT, LABEL, optional(TEXT), NUMBER)),  # series, time, trial, size
+    "lagged_exog_coefficients": ARRAY,  # [lag - 1, regressor, target]
+    "last_exog": ARRAY,
 }
 
 
@@ -82,12 +89,13 @@ def encode(fields: dict[str, Any], archive: dict[str, Any]) -> dict[str, Any]:
 
 
 def decode(stored: dict[str, Any], archive: Any) -> dict[str, Any]:
-    return {name: kind.decode(stored[name], archive) for name, kind in FIELDS.items()}
+    """The fields that are `stored`, which in a file of version 2 are fewer."""
+    return {name: FIELDS[name].decode(value, archive) for name, value in stored.items()}
 
 
 def fields_of(result: Result) -> dict[str, Any]:
     model, selection = result.model, result.selection
-    cadence, ending = model.cadence, model.ending
+    cadence, ending, adjustments = model.cadence, model.ending, model.adjustments
     return {
         "series": model.names,
         "scores": result.scores,
@@ -131,6 +139,10 @@ def fields_of(result: Result) -> dict[str, Any]:
         "gap_cause": selection.cause,
         "order_criteria": selection.orders,
         "order_criterion": selection.order_criterion,
+        "logs": [[log.series, log.typical] for log in adjustments.logs],
+        "steps": [[step.series, step.time, step.trial, step.size] for step in adjustments.steps],
+        "lagged_exog_coefficients": model.lagged_drive,
+        "last_exog": ending.exog,
     }
 
 
@@ -150,6 +162,7 @@ def _model(fields: dict[str, Any]) -> Model:
         terms=[Term(*term) for term in fields["terms"]],
         levels=fields["term_levels"],
         drive=fields["free_coefficients"],
+        lagged_drive=fields["lagged_exog_coefficients"],
         exog_names=fields["exog"],
         exog_centre=fields["exog_centre"],
         exog_scale=fields["exog_scale"],
@@ -161,10 +174,20 @@ def _model(fields: dict[str, Any]) -> Model:
             times=fields["times"],
             recent=fields["recent_values"],
             state=fields["last_window"],
+            exog=fields["last_exog"],
             origin=fields["last_window_row"],
             origin_clock=fields["last_window_step"],
             lead=fields["steps_after_window"],
         ),
+        adjustments=_adjustments(fields),
+    )
+
+
+def _adjustments(fields: dict[str, Any]) -> Adjustments:
+    return Adjustments(
+        logs=tuple(Log(*log) for log in fields["logs"]),
+        steps=tuple(Step(*step) for step in fields["steps"]),
+        exog_lags=len(fields["lagged_exog_coefficients"]),
     )
 
 

@@ -29,6 +29,7 @@ class Stepwise(Rule):
     fdr: float = 0.05
 
     name = "stepwise"
+    adjusts = True
 
     def __post_init__(self) -> None:
         number_in("fdr", self.fdr, 0, 1, closed=False)

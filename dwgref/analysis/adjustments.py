@@ -1,0 +1,58 @@
+"""The record of what the default rule adjusted, and its wording."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from dwgref.runtime.arrays import Floats
+from dwgref.runtime.wording import counted, listing
+from dwgref.series.adjustment import Log, Step
+from dwgref.series.logs import from_logs
+
+_MOST_TIMES = 4  # of steps, that are spelled out
+
+
+@dataclass(frozen=True, eq=False)
+class Adjustments:
+    """The simpler explanations that every edge had to beat. The defaults mean that there were none."""
+
+    logs: tuple[Log, ...] = ()
+    steps: tuple[Step, ...] = ()
+    exog_lags: int = 0
+
+    def describe(self, names: pd.Index) -> list[str]:
+        """A phrase for each kind of adjustment that was made."""
+        phrases = []
+        if self.logs:
+            phrases.append(f"logs of {listing(names[[log.series for log in self.logs]])}")
+        if self.steps:
+            phrases.append(_describe_steps(self.steps, names))
+        if self.exog_lags:
+            phrases.append(f"{counted(self.exog_lags, 'lag')} of exog")
+        return phrases
+
+    def in_data_units(self, fitted: pd.DataFrame) -> pd.DataFrame:
+        """Values that follow the data, from the scale that was fitted. That is at the last step's level."""
+        logged = [log.series for log in self.logs]
+        values: Floats = fitted.to_numpy(copy=True)
+        values[:, logged] = from_logs(values[:, logged], np.array([log.typical for log in self.logs]))
+        return pd.DataFrame(values, fitted.index, fitted.columns)
+
+
+def _describe_steps(steps: tuple[Step, ...], names: pd.Index) -> str:
+    """The times at which most series step come first."""
+    series_at: dict[str, list[int]] = defaultdict(list)
+    for step in steps:
+        series_at[_when(step)].append(step.series)
+    times = sorted(series_at, key=lambda time: -len(series_at[time]))
+    places = [f"in {listing(names[series_at[time]], 3)} at {time}" for time in times[:_MOST_TIMES]]
+    if rest := [series for time in times[_MOST_TIMES:] for series in series_at[time]]:
+        places.append(f"and {len(rest):,} more in {listing(names[np.unique(rest)], 3)}")
+    return f"{counted(len(steps), 'step')} in level ({'; '.join(places)})"
+
+
+def _when(step: Step) -> str:
+    time = str(step.time).removesuffix(" 00:00:00")
+    return time if step.trial is None else f"{time} of trial {step.trial!r}"

@@ -1,0 +1,96 @@
+"""Each series against its own past: the yardstick by which an adjustment is judged."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from dwgref.runtime.arrays import Floats, Ints
+from dwgref.series.blocks import BLOCK_CELLS
+from dwgref.series.standardised import TERM_CUTOFF, Standardised
+
+LEVEL = 0.01  # the chance of making a needless adjustment of one kind to any series
+LAGS = 2  # enough for a rhythm; many more would mimic a step as well as a step does
+_FEWEST_ROWS = 40  # fewer cannot tell one account of a series from another
+_MOST_CELLS = 2**24  # 128 MiB of free columns
+_RIDGE = 1e-13  # of each sum of squares, so that an exact fit can still be solved for
+_TINY = 1e-200
+
+
+@dataclass(frozen=True, eq=False)
+class Autoregression:
+    """Regressions on `LAGS` own lags and on free columns. Arrays hold one series in each row.
+
+    Attributes
+    ----------
+    rows
+        The panel's complete rows, at which series are given.
+    predicted
+        The positions in `rows` that have all their lags.
+    basis, predicted_basis
+        Orthonormal columns that span the free ones, at `rows` and at the predicted among them.
+    """
+
+    rows: Ints
+    predicted: Ints
+    basis: Floats
+    predicted_basis: Floats
+
+    @classmethod
+    def of(cls, series: Standardised, degree: int) -> "Autoregression":
+        """With the free columns of `series`, and a polynomial of time of this `degree`."""
+        panel = series.panel
+        rows = panel.rows(0)
+        predicted = np.flatnonzero(panel.history[rows] >= LAGS)
+        time = 2 * panel.clock[rows] / max(1, panel.clock.max()) - 1
+        columns = np.polynomial.legendre.legvander(time, degree)
+        # Over so many rows it matters little that `series.read` took these out beforehand, and not jointly.
+        if len(rows) * series.n_free <= _MOST_CELLS:
+            columns = np.hstack([columns, series.free_columns(rows)])
+        return cls(rows, predicted, _orthonormal(columns), _orthonormal(columns[predicted]))
+
+    @property
+    def spare_rows(self) -> int:
+        return len(self.predicted) - self.predicted_basis.shape[1] - LAGS
+
+    @property
+    def has_enough_rows(self) -> bool:
+        return self.spare_rows >= _FEWEST_ROWS
+
+    def blocks(self, series: Ints, copies: int) -> Iterator[Ints]:
+        """Split `series` so that this many `copies` of a block stay small."""
+        width = max(1, BLOCK_CELLS // (copies * len(self.rows)))
+        return (series[start : start + width] for start in range(0, len(series), width))
+
+    def lagged(self, values: Floats) -> Floats:
+        """As [series, column, predicted row]: the lags, and last the values themselves."""
+        return values.take(self.predicted - np.arange(LAGS, -1, -1)[:, None], axis=1)
+
+    def errors(self, values: Floats) -> Floats:
+        """The one-step errors at the predicted rows."""
+        columns = net_of(self.predicted_basis, self.lagged(values))
+        coefs, _ = regress_last(columns @ columns.transpose(0, 2, 1))
+        return columns[:, -1] - np.einsum("sl,slt->st", coefs, columns[:, :-1])
+
+    def deviance(self, errors: Floats) -> Floats:
+        """Minus twice the Gaussian log-likelihood, up to a constant."""
+        return self.spare_rows * np.log((errors**2).sum(axis=1) + _TINY)
+
+
+def net_of(basis: Floats, values: Floats) -> Floats:
+    """What the orthonormal `basis` leaves of `values`, whose last axis is time."""
+    flat = values.reshape(-1, len(basis))
+    return (flat - (flat @ basis) @ basis.T).reshape(values.shape)
+
+
+def regress_last(grams: Floats) -> tuple[Floats, Floats]:
+    """From a stack of Gram matrices, the last column's coefficients on the others and its residual squares."""
+    identity = np.eye(grams.shape[1])
+    last = np.linalg.inv(grams + identity * (_RIDGE * grams + _TINY))[:, -1]
+    return -last[:, :-1] / last[:, -1:], 1 / np.abs(last[:, -1])
+
+
+def _orthonormal(columns: Floats) -> Floats:
+    values, vectors = np.linalg.eigh(columns.T @ columns)
+    kept = values > TERM_CUTOFF * values[-1]
+    return columns @ (vectors[:, kept] / np.sqrt(values[kept]))
