@@ -1,4 +1,4 @@
-"""The default graph on two public data sets that cannot be shipped with the project."""
+"""The default graph on three public data sets that cannot be shipped with the project."""
 
 import argparse
 from pathlib import Path
@@ -44,9 +44,15 @@ def stations(folder: Path) -> None:
     print(f"Median km: {np.median(lengths):.0f} for the best {len(best)}, {np.median(km):.0f} for all pairs.")
 
 
+def flu(file: Path) -> None:
+    """Google Flu Trends' export as it is: cities, states and regions. The summary names any adjustment."""
+    print(f"\nFlu: {dwgref.fit(dwgref.read_table(file)).summary()}")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="holds dream3/ and stations165/")
+    parser.add_argument("folder", type=Path, help="holds dream3/, stations165/ and flu/")
     root = parser.parse_args().folder
     dream3(root / "dream3")
     stations(root / "stations165")
+    flu(root / "flu/data.txt")

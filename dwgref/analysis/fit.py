@@ -12,6 +12,7 @@ from dwgref.penalties import DWGLASSO
 from dwgref.runtime.arguments import number_in, whole_number
 from dwgref.runtime.memory import require_memory
 from dwgref.selection.graph import choose_graph
+from dwgref.selection.late_lags import note_on_late_lags
 from dwgref.selection.priors import Edges, edge_mask, prior_weights, share_among_twins
 from dwgref.selection.proposer import Proposer
 from dwgref.selection.rule import Rule
@@ -142,6 +143,9 @@ def fit(
     model = build_model(prepared, panel, graph.design, filters, graph.support.sum(axis=1))
     groups = [list(panel.names[group]) for group in ties.groups]
     notes = [*panel.notes_at(filters.order), *notes_on_series(series, groups, prepared.stepped)]
+    residuals = model.noise.residuals
+    if late := note_on_late_lags(residuals, graph.design.rows[-len(residuals) :], series, filters.order):
+        notes.append(late)
     return Network._assemble(Result(model, scores, graph.selection, groups, notes))
 
 

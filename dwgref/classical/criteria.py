@@ -26,14 +26,18 @@ def order_criteria(
     return _criteria(Sample.of(standardised, whole_number("max_order", max_order)))
 
 
-def classical_order(standardised: Standardised, order: int | None) -> int:
+def classical_order(standardised: Standardised, order: int | None, exog_lags: bool = False) -> int:
     """`order` if given, or else AIC's choice: too few lags invalidate a test, and too many only weaken it."""
     if order is not None:
         return whole_number("order", order)
     panel = standardised.panel
     longest = min(_LONGEST, round(float(np.cbrt(len(panel.values) / len(panel.times)))))
-    roomy = [p for p in range(2, longest + 1) if len(panel.rows(p)) >= 3 * panel.n_series * (p + 1)]
-    return int(_criteria(Sample.of(standardised, max(roomy))).aic.iloc[1:].idxmin()) if roomy else 1
+    n_lagged = panel.n_series + (len(panel.exog_names) if exog_lags else 0)
+    roomy = [p for p in range(2, longest + 1) if len(panel.rows(p)) >= 3 * n_lagged * (p + 1)]
+    if not roomy:
+        return 1
+    sample = Sample.of(standardised, max(roomy), exog_lags=exog_lags)
+    return int(_criteria(sample).aic.iloc[1:].idxmin())
 
 
 def _criteria(sample: Sample) -> pd.DataFrame:

@@ -13,8 +13,8 @@ from dwgref.classical.sample import LeastSquares, Sample, standardise
 from dwgref.classical.statistics import Statistic
 from dwgref.design.layouts import from_standard
 from dwgref.process.interaction import roles
-from dwgref.runtime.arguments import Names, number_in, position_of, whole_number
-from dwgref.runtime.wording import counted, listing, printable
+from dwgref.runtime.arguments import Names, is_flag, number_in, position_of, whole_number
+from dwgref.runtime.wording import counted, listing, option, printable
 from dwgref.series.collinear import find_collinearity, notes_on_series
 from dwgref.series.detection import Terms
 from dwgref.series.door import DataOptions, as_panel
@@ -67,6 +67,7 @@ def granger_test(
     augment: int = 0,
     terms: Terms = None,
     exog: Any = None,
+    exog_lags: bool = False,
     **options: Unpack[DataOptions],
 ) -> GrangerTest:
     """Test whether the past of `source` helps to predict `target`, by least squares with an intercept.
@@ -89,6 +90,9 @@ def granger_test(
         n times that, as in R's vars and statsmodels' ``test_causality``.
     augment
         Further lags that are fitted but not tested (Toda and Yamamoto): 1 for random walks.
+    exog_lags
+        Control for as many lags of `exog` as of the series, and not only for its present value. A nuisance
+        that is added to the measurements needs this, since it is in their lags too.
     terms, exog, **options
         As for :func:`dwgref.fit`, except that no terms are looked for unless ``terms="auto"``.
         Each trial has its own intercept.
@@ -110,7 +114,7 @@ def granger_test(
         raise ValueError(
             f"{listing(idle)} is constant, or explained fully by the terms, so there is nothing to test."
         )
-    order, sample, fit = _fitted(standardised, order, augment)
+    order, sample, fit = _fitted(standardised, order, augment, exog_lags)
     directions = fit.own_directions(sample.columns(x, order))
     if not directions.size or np.linalg.matrix_rank(sample.future[:, y], tol=1e-6) < len(y):
         related = fit.dependent_on(sample.columns(y if directions.size else x, order))
@@ -127,7 +131,7 @@ def granger_test(
     _, notes = _notes(sample)
     if np.isinf(values[0]):
         notes.append("The source predicts the target exactly.")
-    method = _method(statistic, sample, order)
+    method = _method(statistic, sample, order, exog_lags)
     return GrangerTest(
         float(values[0]), float(pvalues[0]), degrees, null, method, order, len(sample.rows), notes
     )
@@ -172,6 +176,7 @@ def granger_tests(
     augment: int = 0,
     terms: Terms = None,
     exog: Any = None,
+    exog_lags: bool = False,
     **options: Unpack[DataOptions],
 ) -> GrangerTests:
     """Test every ordered pair given all the other series, from one factorisation.
@@ -181,13 +186,13 @@ def granger_tests(
     level, correction
         A pair is an edge if its p-value is below `level` after ``"bh"`` (Benjamini-Hochberg),
         ``"bonferroni"`` or ``"none"``.
-    order, kind, robust, df, augment, terms, exog, **options
+    order, kind, robust, df, augment, terms, exog, exog_lags, **options
         As for :func:`granger_test`.
     """
     statistic, level = Statistic.named(kind, robust, df), number_in("level", level, 0, 1, closed=False)
     correction = list(CORRECTIONS)[position_of(correction, CORRECTIONS, "correction")]
     standardised = standardise(as_panel(data, exog, **options), terms)
-    order, sample, fit = _fitted(standardised, order, augment)
+    order, sample, fit = _fitted(standardised, order, augment, exog_lags)
     names, n = standardised.panel.names, len(standardised.active)
     values, pvalues, degrees = np.full((n, n), np.nan), np.full((n, n), np.nan), np.zeros((n, 2), int)
     for source in range(n):
@@ -204,7 +209,7 @@ def granger_tests(
     table = table.assign(pvalue=pvalues[pairs], adjusted=corrected[pairs], edge=corrected[pairs] < level)
     table = table.sort_values(["pvalue", "statistic"], ascending=[True, False], ignore_index=True)
     groups, notes = _notes(sample)
-    method = f"{_method(statistic, sample, order)}; level {level:g}, {CORRECTIONS[correction][1]}"
+    method = f"{_method(statistic, sample, order, exog_lags)}; level {level:g}, {CORRECTIONS[correction][1]}"
     coefs = from_standard(fit.coefficients[: n * sample.order])
     scores = np.where(np.isnan(values), 0, values)
     noise = fit.residuals.T @ fit.residuals / fit.spare_rows
@@ -213,15 +218,21 @@ def granger_tests(
     )
 
 
-def _fitted(standardised: Standardised, order: int | None, augment: int) -> tuple[int, Sample, LeastSquares]:
-    order = classical_order(standardised, order)
-    sample = Sample.of(standardised, order + whole_number("augment", augment, least=0))
+def _fitted(standardised: Standardised, order: int | None, augment: int, exog_lags: bool) -> tuple[int, Sample, LeastSquares]:
+    if not is_flag(exog_lags):
+        raise ValueError(f"exog_lags must be True or False, not {exog_lags!r}.")
+    if exog_lags and not standardised.panel.exog_names:
+        raise ValueError(f"{option('exog_lags', True)} has no effect without exog.")
+    order = classical_order(standardised, order, exog_lags)
+    sample = Sample.of(standardised, order + whole_number("augment", augment, least=0), exog_lags=exog_lags)
     return order, sample, LeastSquares(np.hstack([sample.past, sample.free]), sample.future)
 
 
-def _method(statistic: Statistic, sample: Sample, order: int) -> str:
+def _method(statistic: Statistic, sample: Sample, order: int, exog_lags: bool) -> str:
     extra = f" and {sample.order - order} untested" if sample.order > order else ""
     terms = ", ".join(["constant", *describe(sample.standardised.terms)])
+    if exog_lags:
+        terms += ", exog and its lags"
     return f"{statistic}, with {counted(order, 'lag')}{extra} ({terms})"
 
 

@@ -35,9 +35,12 @@ class Sample:
     free: Floats
 
     @classmethod
-    def of(cls, standardised: Standardised, order: int, *, overdetermined: bool = True) -> "Sample":
+    def of(
+        cls, standardised: Standardised, order: int, *, overdetermined: bool = True, exog_lags: bool = False
+    ) -> "Sample":
+        """With `exog_lags`, the free regressors include `order` lags of each exogenous one."""
         panel, order = standardised.panel, whole_number("order", order)
-        n_free = standardised.n_free
+        n_free = standardised.n_free + (order * len(panel.exog_names) if exog_lags else 0)
         if overdetermined:
             advice = "Least squares needs more rows than coefficients. dwgref.fit does not: try that."
             panel.require_rows(order, int(standardised.active.sum()) * order + n_free + 1, advice)
@@ -50,14 +53,11 @@ class Sample:
             32 * width * max(len(rows), width), f"{len(rows):,} rows of {width:,} regressors", advice
         )
         values = standardised.read(slice(None))
-        return cls(
-            standardised,
-            order,
-            rows,
-            values[rows],
-            lagged(values, rows, order),
-            standardised.free_columns(rows),
-        )
+        free = standardised.free_columns(rows)
+        if exog_lags:
+            exog = (panel.exog - standardised.exog_centre) / standardised.exog_scale
+            free = np.hstack([free, lagged(exog, rows, order)])
+        return cls(standardised, order, rows, values[rows], lagged(values, rows, order), free)
 
     def columns(self, series: list[int], order: int | None = None) -> Ints:
         """Where the first `order` lags of `series` stand in `past`."""

@@ -1,1 +1,1 @@
-"""The ``dwgref`` command: its grammar, its three commands and what they write."""
+"""The ``dwgref`` command: its grammar, its commands and what they write."""

@@ -87,6 +87,11 @@ def parser() -> argparse.ArgumentParser:
     _model(fit)
     _selection(fit)
     _data(fit)
+    placebo = command("placebo", "count the edges that remain with the series shifted against each other")
+    _placebo(placebo)
+    _model(placebo)
+    _selection(placebo)
+    _data(placebo)
     test = command("test", "make least-squares Granger tests, of every pair unless one is named")
     _model(test)
     _tests(test)
@@ -99,6 +104,11 @@ def _output(command: argparse.ArgumentParser, default: str = "") -> None:
         "--out", metavar="DIR", help=f"write the edges, GraphML, picture, summary and saved network{default}"
     )
     command.add_argument("--overwrite", action="store_true", help="replace a result that DIR already holds")
+
+
+def _placebo(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--repeats", type=int, metavar="N", help="how many shifted fits (default: 5)")
+    command.add_argument("--seed", type=int, metavar="N", help="for drawing the shifts (default: 0)")
 
 
 def _model(command: argparse.ArgumentParser) -> None:
@@ -150,6 +160,7 @@ def _tests(command: argparse.ArgumentParser) -> None:
     add("--robust", action="store_true", help="allow for errors whose variance changes")
     add("--df", help="the F test's denominator: equation (default) or system")
     add("--augment", type=int, metavar="LAGS", help="untested further lags: 1 for random walks")
+    add("--exog-lags", action="store_true", help="control for the lags of --exog too")
     add("--level", type=float, help="for every pair, the level of the corrected tests (default: 0.05)")
     add("--correction", help="for every pair: bh (default), bonferroni or none")
 

@@ -28,7 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         )
     token = ON_COMMAND_LINE.set(True)
     try:
-        {"demo": _demo, "fit": _fit, "test": _test}[options.pop("command")](options)
+        {"demo": _demo, "fit": _fit, "placebo": _placebo, "test": _test}[options.pop("command")](options)
         sys.stdout.flush()
         return 0
     except KeyboardInterrupt:
@@ -72,6 +72,16 @@ def _fit(options: dict[str, Any], data: Any = None) -> None:
     if out is not None:
         sys.stdout.flush()
         print(f"\nWrote {', '.join(output.FILES)} to {out}", file=sys.stderr)
+
+
+def _placebo(options: dict[str, Any]) -> None:
+    from dwgref.cli import output
+
+    form = options.pop("format")
+    check = dwgref.placebo(_read(options), **options)
+    about = {"real_edges": len(check.network.edges), "false_edges": check.false_edges, "method": check.method}
+    about["repeats"] = check.repeats.to_dict("records")
+    output.show(form, check.summary(), "edges", check.edges, about, check.network.notes)
 
 
 def _test(options: dict[str, Any]) -> None:

@@ -30,12 +30,6 @@ def evidence(proposer: Proposer, support: Bools) -> Floats:
     return add_and_drop(proposer, support, _NOMINAL / len(support), moves=0)[1]
 
 
-def surplus(proposer: Proposer, support: Bools) -> Floats:
-    """How far each pair's `evidence` exceeds about the most that chance would give any pair."""
-    chance = critical_values(_NOMINAL / len(support), proposer.order).max() + 2 * np.log(len(support))
-    return np.maximum(evidence(proposer, support) - chance, 0)
-
-
 def add_and_drop(
     proposer: Proposer, support: Bools, level: float, moves: int, targets: Ints | None = None
 ) -> tuple[Bools, Floats]:

@@ -3,16 +3,17 @@
 import numpy as np
 import pandas as pd
 
+from dwgref.design.least_squares import least_squares
 from dwgref.runtime.arrays import Bools
 from dwgref.runtime.memory import memory_needed, usable_memory
-from dwgref.selection.evidence import surplus
+from dwgref.selection.late_lags import LateEffects, late_effects
 from dwgref.selection.proposer import Proposer
 from dwgref.selection.rule import Rule
 from dwgref.series.standardised import Standardised
 
 _LONGEST = 12
 _PROBED_COLUMNS = 2500  # up to this many regressors, late lags are looked for
-_LATE_EDGE_LEVEL = 0.01  # the chance that some target's gain at some order is a fluke
+_PROBED_CELLS = 5_000_000  # series times rows, which bounds the memory that their residuals take
 
 
 def largest_order(series: Standardised) -> int:
@@ -34,49 +35,39 @@ def largest_order(series: Standardised) -> int:
 def select_order(proposer: Proposer, rule: Rule, largest: int) -> tuple[int, pd.Series]:
     """The order at which `rule` reaches its lowest criterion, with all orders fitted to the same rows.
 
-    The search ends after the first order that does not help, unless a look at all the lags finds that
-    later ones may. One late edge among many series cannot outweigh the cost of more lags for all of
-    them. So a higher order is also taken if it more than doubles what some target gains from its edges.
+    The search ends after the first order that does not help, unless the residuals depend on later lags.
+    A criterion charges every series and every edge for all of its lags, which edges that act at a single
+    late lag cannot repay. So a rule that `takes_late_edges` also goes on to the lag at which they show.
     """
-    rows, n = proposer.series.panel.rows(largest), proposer.n_series
-    longest_probe = min(largest, _PROBED_COLUMNS // n)
-    chance_gain = 2 * np.log(n * largest / _LATE_EDGE_LEVEL)
-    criteria, gains_so_far = dict[int, float](), np.zeros(n)
-    best, probed_to = 1, 0
-    for order in range(1, largest + 1):
-        if order > max(best + 1, probed_to):
-            break
-        candidate = proposer.at(order, rows)
-        choice = rule.choose(candidate)
-        gains = np.zeros(n) if choice.edge_gains is None else choice.edge_gains
-        lowest_so_far = choice.criterion < min(criteria.values(), default=np.inf)
-        reveals_a_late_edge = (gains > 2 * gains_so_far + chance_gain).any()
-        if lowest_so_far or reveals_a_late_edge:
-            best = order
-        criteria[order] = choice.criterion
-        gains_so_far = np.maximum(gains_so_far, gains)
+    rows = proposer.series.panel.rows(largest)
+    longest_probe = min(largest, _PROBED_COLUMNS // proposer.n_series)
+    criteria, graphs = dict[int, float](), dict[int, Bools]()
+    order, probed, last_evidence = 1, 0, 0
+    while True:
+        while len(criteria) < min(max(order + 1, last_evidence), largest):
+            tried = len(criteria) + 1
+            criteria[tried], graphs[tried] = _criterion_and_graph(rule, proposer.at(tried, rows))
+            order = max(order, min(criteria, key=criteria.__getitem__))
+        if order == probed or order >= longest_probe:
+            return order, pd.Series(criteria, name=rule.name).rename_axis("order")
 
-        about_to_stop = order == best + 1 and not probed_to
-        if (
-            about_to_stop
-            and order < longest_probe
-            and _later_lags_help(candidate, choice.support, longest_probe)
-        ):
-            probed_to = longest_probe
-        del candidate, choice  # before the next order's moments are formed
-    return best, pd.Series(criteria, name=rule.name).rename_axis("order")
+        probed = order
+        effects = _left_out(proposer.at(order, rows), graphs[order], longest_probe)
+        last_evidence = effects.last_lag
+        if rule.takes_late_edges:
+            new_pairs = ~graphs[order] & ~proposer.penalty.forbidden
+            order = max(order, effects.among(new_pairs).strongest_lag)
 
 
-def _later_lags_help(proposer: Proposer, support: Bools, longest: int) -> bool:
-    """Whether `longest` lags add much to the evidence for one pair, or some to that for many.
+def _criterion_and_graph(rule: Rule, proposer: Proposer) -> tuple[float, Bools]:
+    """Nothing else is kept, so that one order's moments are freed before the next one's are formed."""
+    choice = rule.choose(proposer)
+    return choice.criterion, choice.support
 
-    It scores the graph in hand and solves no path, so it costs a fraction of trying each order.
-    """
-    most_sources = max(1, int(support.sum(axis=1).max()))
-    refittable = proposer.problem.design.spare_rows // (2 * most_sources)
-    longer = proposer.at(max(proposer.order, min(longest, refittable)), proposer.rows, solves=False)
-    now, later = surplus(proposer, support), surplus(longer, support)
-    price = np.log(len(proposer.rows))  # BIC's, for one coefficient
-    much_for_one = (later > 2 * now + price).any()
-    some_for_many = (later - now).sum() > len(support) * price / 2
-    return bool(much_for_one or some_for_many)
+
+def _left_out(proposer: Proposer, graph: Bools, longest: int) -> LateEffects:
+    """What the refit of `graph` leaves to the lags up to `longest`. It solves no path, and so is cheap."""
+    rows = proposer.rows[-(_PROBED_CELLS // proposer.n_series) :]
+    design = proposer.at(proposer.order, rows, solves=False).problem.design
+    residuals = np.vstack(list(design.residuals(least_squares(design, graph, use_rows=False))))
+    return late_effects(residuals, rows, proposer.series, range(proposer.order + 1, longest + 1))

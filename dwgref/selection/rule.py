@@ -20,8 +20,8 @@ class Choice:
         The graph, as [target, source], with own lags.
     points
         The solutions that it came from. `fit` certifies each of them.
-    criterion, edge_gains
-        For a rule that compares orders: its lowest value, and how much each target's edges lowered it.
+    criterion
+        For a rule that compares orders: its lowest value.
     scores
         Every pair's rank, if the rule has its own.
     table, lam, threshold, fdr, burst_rows, at_grid_end
@@ -32,7 +32,6 @@ class Choice:
     points: list[Point]
     table: pd.DataFrame
     criterion: float = float("nan")
-    edge_gains: Floats | None = None
     scores: Floats | None = None
     lam: float | None = None
     threshold: float | None = None
@@ -52,6 +51,8 @@ class Rule(ABC):
         Set if its `criterion` can compare orders. Otherwise extended BIC chooses the order.
     adjusts
         Whether `fit` adjusts the data for it, as for logs and steps.
+    takes_late_edges
+        Whether evidence for a new edge at a late lag raises the order above its criterion's choice.
     score_name
         What its scores are called on a plot.
     """
@@ -59,6 +60,7 @@ class Rule(ABC):
     name: ClassVar[str]
     criterion_name: ClassVar[str | None] = None
     adjusts: ClassVar[bool] = False
+    takes_late_edges: ClassVar[bool] = False
     score_name: ClassVar[str] = "score"
 
     @abstractmethod

@@ -28,6 +28,7 @@ class ExtendedBIC(Rule):
 
     name = "ebic"
     criterion_name = "extended BIC"
+    takes_late_edges = True
 
     def choose(self, proposer: Proposer) -> Choice:
         n, lams = proposer.n_series, proposer.entry_levels[:, None] * _GRID
@@ -57,7 +58,6 @@ class ExtendedBIC(Rule):
             [point],
             pd.DataFrame({"lam": point.lams, "edges": edges, "ebic": lowest}),
             criterion=float(lowest.sum()),
-            edge_gains=criteria[:, 0] - lowest,
             at_grid_end="smallest" if (best == len(_GRID) - 1).any() else None,
         )
 

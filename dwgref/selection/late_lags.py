@@ -1,0 +1,117 @@
+"""Looking in a fit's residuals for lags that its order leaves out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from dwgref.runtime.arrays import Bools, Floats, Ints
+from dwgref.runtime.wording import counted, option
+from dwgref.series.standardised import Standardised
+
+_LEVEL = 0.01  # the chance of finding anything, at any lag, where there is nothing
+_RIDGE = 1e-6  # a lag that the earlier ones explain to within this share adds nothing
+_CELLS_AT_ONCE = 2**18  # of lagged values, which then stay in the processor's cache
+
+# The note looks further than the search for the order, on fewer rows, so that it costs little beside a fit.
+_NOTED_LAGS = 24
+_NOTED_COLUMNS = 5000  # series times lags
+_NOTED_CELLS = 200_000  # series times rows
+_FEWEST_NOTED_ROWS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class LateEffects:
+    """An entry for each lag of a source that predicts a target's residual."""
+
+    lags: Ints
+    targets: Ints
+    sources: Ints
+    statistics: Floats
+
+    def among(self, pairs: Bools) -> "LateEffects":
+        """Only those of these pairs, indexed [target, source]."""
+        return self._where(pairs[self.targets, self.sources])
+
+    def at(self, lag: int) -> "LateEffects":
+        return self._where(self.lags == lag)
+
+    @property
+    def last_lag(self) -> int:
+        """0 if there is none."""
+        return int(self.lags.max(initial=0))
+
+    @property
+    def strongest_lag(self) -> int:
+        """The one with the most evidence, or 0. The others may be its echoes through third series."""
+        return int(np.bincount(self.lags, self.statistics, minlength=1).argmax())
+
+    def _where(self, kept: Bools | Ints) -> "LateEffects":
+        return LateEffects(self.lags[kept], self.targets[kept], self.sources[kept], self.statistics[kept])
+
+
+def late_effects(residuals: Floats, rows: Ints, series: Standardised, lags: range) -> LateEffects:
+    """Those of the `lags` that predict the `residuals` at `rows`, which must have that much history.
+
+    Each lag is tested alone, so an edge that acts at one lag is not diluted by the others. The level is
+    Benjamini and Hochberg's, so one strong effect is found, and so are many weaker ones.
+    """
+    statistics = lag_statistics(residuals, rows, series, lags)
+    could_pass = np.nonzero(statistics > special.chdtri(1, _LEVEL))
+    sources, positions, targets = could_pass
+    effects = LateEffects(lags.start + positions, targets, sources, statistics[could_pass])
+
+    ranking = np.argsort(-effects.statistics)
+    ranks = np.arange(1, len(ranking) + 1)
+    passes = special.chdtrc(1, effects.statistics[ranking]) <= _LEVEL * ranks / statistics.size
+    return effects._where(ranking[: ranks[passes].max(initial=0)])
+
+
+def lag_statistics(residuals: Floats, rows: Ints, series: Standardised, lags: range) -> Floats:
+    """``(sum a b)^2 / sum a^2 b^2`` as [source, lag, target], which is chi-squared with 1 degree by chance.
+
+    b is the target's residual, and a is what the lag adds to the source's more recent ones, so a persistent
+    source shows at the lag where it acts and no later. Heavy tails and shared volatility do not inflate it.
+    """
+    n, longest = series.panel.n_series, lags[-1]
+    window = slice(rows[0] - longest, rows[-1] + 1)
+    lagged_rows = rows - window.start - np.arange(1, longest + 1)[:, None]
+    squared_residuals = residuals**2
+    statistics = np.zeros((n, len(lags), n))
+    step = max(1, _CELLS_AT_ONCE // lagged_rows.size)
+    for first in range(0, n, step):
+        sources = slice(first, first + step)
+        past = np.ascontiguousarray(series.read(window, sources).T).take(lagged_rows, axis=1)
+        gram = past @ past.swapaxes(1, 2) / len(rows) + _RIDGE * np.eye(longest)
+        whitening = np.linalg.inv(np.linalg.cholesky(gram))
+        added = (whitening[:, lags.start - 1 :] @ past).reshape(-1, len(rows))
+        products = added @ residuals
+        variances = np.square(added, out=added) @ squared_residuals
+        statistics[sources] = (products**2 / np.where(variances > 0, variances, 1)).reshape(-1, len(lags), n)
+    return statistics
+
+
+def note_on_late_lags(residuals: Floats, rows: Ints, series: Standardised, order: int) -> str | None:
+    """A sentence, if one series predicts another's `residuals` at `rows` from a lag beyond `order`."""
+    panel, n = series.panel, series.panel.n_series
+    latest = slice(-max(_NOTED_CELLS // n, _FEWEST_NOTED_ROWS), None)
+    residuals, rows = residuals[latest], rows[latest]
+    history = panel.history[rows]
+    reached_by_most_rows = int(np.quantile(history, 0.25))
+    longest = min(max(_NOTED_LAGS, 2 * order), _NOTED_COLUMNS // n, reached_by_most_rows)
+    if longest <= order:
+        return None
+
+    usable = history >= longest
+    effects = late_effects(residuals[usable], rows[usable], series, range(order + 1, longest + 1))
+    effects = effects.among(~np.eye(n, dtype=bool))
+    if not (lag := effects.strongest_lag):
+        return None
+    effects = effects.at(lag)
+    best = effects.statistics.argmax()
+    pair = f"{panel.names[effects.sources[best]]} -> {panel.names[effects.targets[best]]}"
+    others = f" and {counted(len(effects.lags) - 1, 'more pair')}" if len(effects.lags) > 1 else ""
+    return (
+        f"There is evidence at lag {lag}, beyond the order, for {pair}{others}. "
+        f"Try {option('max_order', lag)} or {option('order', lag)}."
+    )
