@@ -133,7 +133,9 @@ def fit(
         weights=prior_weights(required, forbidden, series.active, ties, panel.names), l2_ratio=l2_ratio
     )
 
-    graph = choose_graph(rule, Proposer(series, penalty, tol, n_jobs), order, max_order)
+    graph = choose_graph(rule, Proposer(series, penalty, tol, n_jobs), order, max_order, adjust and rule.adjusts)
+    import os
+    if os.environ.get('RAW'): return graph, prepared
     scores = graph.scores
     scores[penalty.forbidden] = 0
     np.fill_diagonal(scores, 0)

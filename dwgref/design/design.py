@@ -53,12 +53,16 @@ class Design:
         Gives the free columns at some rows.
     trained
         For rows that are held out, the fit to the free columns that was made elsewhere.
+    doubt
+        For free columns that are only estimates, gives draws of their errors as [draw, row, column]. Least
+        squares then minimises the expected squares, so each draw adds rows in which Z and Y are zero.
     """
 
     regressors: Regressors
     rows: Ints
     free: Callable[[Ints], Floats] | None = None
     trained: FreeFit | None = None
+    doubt: Callable[[Ints], Floats] | None = None
 
     @classmethod
     def of(cls, series: Standardised, order: int, rows: Ints) -> "Design":
@@ -98,18 +102,14 @@ class Design:
             moments = _net_of_free(moments, self._free_products, self.free_fit)
         if moments.swamped:
             del moments  # before there is a second Gram matrix
-            moments = Moments.of_blocks(self._net_blocks(), self.shape)
+            moments = Moments.of_blocks(self._net_blocks(), self.shape, len(self.rows))
         if self.free is not None:
             _zero_the_flat(moments, past_size, future_size)
         return moments
 
     def blocks(self, cells_per_row: int = 0) -> Iterator[tuple[Floats, Floats]]:
         """Z and Y a few rows at a time; fewer if the caller needs more `cells_per_row` than Z has."""
-        for past, future in self._net_blocks(cells_per_row):
-            if self.free is not None:
-                past[:, self.moments.past_size == 0] = 0
-                future[:, self.moments.future_size == 0] = 0
-            yield past, future
+        return map(self._without_the_flat, self._net_blocks(cells_per_row))
 
     def sources(self) -> Iterator[Source]:
         """Where residuals can be computed from: the quickest first, and the most accurate last."""
@@ -121,10 +121,11 @@ class Design:
     def from_rows(self) -> FromRows:
         return FromRows(self.blocks, len(self.rows))
 
-    def residuals(self, filters: Filters) -> Iterator[Floats]:
-        """``Y - ZB``, a few rows at a time."""
+    def residuals(self, filters: Filters, rows: Ints | None = None) -> Iterator[Floats]:
+        """``Y - ZB`` at all the rows, or at these, a few at a time."""
         coefs = filters.by_target()
-        for past, future in self.blocks():
+        for block in row_blocks(self.rows if rows is None else rows, self.regressors.n_columns, _FEWEST_ROWS):
+            past, future = self._without_the_flat(self._net_block(block))
             yield future - (coefs @ past.T).T
 
     def free_coefficients(self, filters: Filters) -> Floats:
@@ -133,16 +134,33 @@ class Design:
 
     @cached_property
     def _accurate_moments(self) -> Moments:
-        return Moments.of_blocks(self.blocks(), self.shape, accurately=True)
+        return Moments.of_blocks(self.blocks(), self.shape, len(self.rows), accurately=True)
 
     def _net_blocks(self, cells_per_row: int = 0) -> Iterator[tuple[Floats, Floats]]:
         for rows in row_blocks(self.rows, max(cells_per_row, self.regressors.n_columns), _FEWEST_ROWS):
-            past, future = self.regressors.block(rows)
-            if self.free is not None:
-                free = self.free(rows)
-                past -= (self.free_fit.on_past.T @ free.T).T
-                future -= (self.free_fit.on_future.T @ free.T).T
-            yield past, future
+            yield self._net_block(rows)
+            for errors in self._doubts(rows):
+                yield errors @ self.free_fit.on_past, errors @ self.free_fit.on_future
+
+    def _net_block(self, rows: Ints) -> tuple[Floats, Floats]:
+        past, future = self.regressors.block(rows)
+        if self.free is not None:
+            free = self.free(rows)
+            past -= (self.free_fit.on_past.T @ free.T).T
+            future -= (self.free_fit.on_future.T @ free.T).T
+        return past, future
+
+    def _without_the_flat(self, block: tuple[Floats, Floats]) -> tuple[Floats, Floats]:
+        past, future = block
+        if self.free is not None:
+            past[:, self.moments.past_size == 0] = 0
+            future[:, self.moments.future_size == 0] = 0
+        return past, future
+
+    def _doubts(self, rows: Ints) -> list[Floats]:
+        """The draws of `doubt`, scaled so that together they count as one."""
+        draws = [] if self.doubt is None else list(self.doubt(rows))
+        return [errors / np.sqrt(len(draws)) for errors in draws]
 
     @cached_property
     def _free_products(self) -> FreeProducts:
@@ -154,7 +172,7 @@ class Design:
         for rows in row_blocks(self.rows, self.regressors.n_groups + width):
             columns = free(rows)
             with_past, with_future = self.regressors.products(rows, columns)
-            gram += columns.T @ columns
+            gram += sum(part.T @ part for part in [columns, *self._doubts(rows)])
             past += with_past
             future += with_future
         return FreeProducts(*(total / len(self.rows) for total in (gram, past, future)))

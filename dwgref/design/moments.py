@@ -41,7 +41,7 @@ class Moments:
 
     @classmethod
     def of_blocks(
-        cls, blocks: Iterable[tuple[Floats, Floats]], shape: tuple[int, int, int], *, accurately: bool = False
+        cls, blocks: Iterable[tuple[Floats, Floats]], shape: tuple[int, int, int], n_rows: int, *, accurately: bool = False
     ) -> "Moments":
         """From Z and Y, a few rows at a time, for coefficients of that `shape`.
 
@@ -59,11 +59,11 @@ class Moments:
             power += exact_sums(future**2) if accurately else (future**2).sum(axis=0)
             lengths.append(len(future))
         for total in (gram, cross, power):
-            total /= sum(lengths)
+            total /= n_rows
         within_a_block = rounded_once_error(max(lengths)) if accurately else EPS * max(lengths)
         rounding = within_a_block + EPS * (len(lengths) + 1)
         return cls(
-            gram, cross, power, sum(lengths), width, np.sqrt(gram.diagonal()), np.sqrt(power), rounding
+            gram, cross, power, n_rows, width, np.sqrt(gram.diagonal()), np.sqrt(power), rounding
         )
 
     @property

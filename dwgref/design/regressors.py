@@ -39,7 +39,7 @@ class Regressors(ABC):
         return columns.T @ past, columns.T @ future
 
     def moments(self, rows: Ints) -> Moments:
-        return Moments.of_blocks(map(self.block, row_blocks(rows, self.n_columns)), self.shape)
+        return Moments.of_blocks(map(self.block, row_blocks(rows, self.n_columns)), self.shape, len(rows))
 
 
 class Groups(Regressors):

@@ -11,6 +11,8 @@ from dwgref.selection import kernels
 from dwgref.selection.proposer import Proposer, Workload
 
 _NOMINAL = 0.05  # where nothing is decided, a level only weighs the numbers of lags against each other
+_ROUNDS = 12
+_SAME_COUNT = 0.002  # two numbers of edges that differ by a smaller share give the same level
 _WANDERING = 35  # rows * (1 - autocorrelation) of a detrended random walk is rarely above this
 _LEAST_WANDERING_AUTOCORRELATION = 2 / 3
 _TIE_BREAK = 1e-5  # for each row: above the rounding error in a margin, and below any real difference
@@ -30,6 +32,32 @@ def evidence(proposer: Proposer, support: Bools) -> Floats:
     return add_and_drop(proposer, support, _NOMINAL / len(support), moves=0)[1]
 
 
+def settle(proposer: Proposer, support: Bools, fdr: float = _NOMINAL) -> tuple[Bools, Floats, float]:
+    """The graph, scores and level from searching at the level that the graph implies, until its size repeats."""
+    moves, seen = 4 * proposer.most_sources + 10, set[int]()
+    for _ in range(_ROUNDS):
+        found = _n_edges(proposer, support)
+        if any(abs(found - earlier) <= _SAME_COUNT * found for earlier in seen):
+            break
+        seen.add(found)
+        scores = np.empty(0)  # frees the last round's, which set the peak of memory
+        level = level_for(proposer, support, fdr)
+        support, scores = add_and_drop(proposer, support, level, moves)
+    return support, scores, level
+
+
+def level_for(proposer: Proposer, support: Bools, fdr: float) -> float:
+    """The level at which chance would give a share `fdr` of the edges in `support`."""
+    found = _n_edges(proposer, support)
+    pairs = np.count_nonzero(~proposer.penalty.free & ~proposer.penalty.forbidden)
+    return float(min(fdr * found / (pairs + 1 - found * (1 - fdr)), fdr))
+
+
+def _n_edges(proposer: Proposer, support: Bools) -> int:
+    """Those that had to be found, and at least one, which makes the level Bonferroni's."""
+    return max(1, int(np.count_nonzero(support & ~proposer.penalty.free)))
+
+
 def add_and_drop(
     proposer: Proposer, support: Bools, level: float, moves: int, targets: Ints | None = None
 ) -> tuple[Bools, Floats]:
@@ -47,6 +75,8 @@ def _scoring(proposer: Proposer) -> kernels.Scoring:
     first_lag = series * proposer.order
     spread = np.sqrt(moments.power * moments.gram[first_lag, first_lag])
     autocorrelation = moments.cross[series, first_lag] / np.where(spread > 0, spread, 1)
+    if own := proposer.background.own_past:  # these targets are errors, which never wander
+        autocorrelation[own.series] = own.autocorrelation
     return kernels.Scoring(
         spare_rows=float(spare_rows),
         most_sources=proposer.most_sources,

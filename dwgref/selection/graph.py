@@ -2,6 +2,11 @@
 
 from dataclasses import dataclass
 
+import pandas as pd
+
+from dwgref.selection.errors import Errors
+from dwgref.selection.background import Background
+from dwgref.selection.explanations.search import adapted, first_look, second_look
 from dwgref.design.design import Design
 from dwgref.problem.certificate import Certificate
 from dwgref.runtime.arrays import Bools, Floats
@@ -23,14 +28,28 @@ class ChosenGraph:
     support: Bools
     scores: Floats
     selection: Selection
+    proposer: Proposer
 
 
-def choose_graph(rule: Rule, proposer: Proposer, order: int | None, max_order: int | None) -> ChosenGraph:
-    orders, order_rule = None, rule if rule.criterion_name else ExtendedBIC()
-    if order is None:
-        order, orders = select_order(proposer, order_rule, max_order or largest_order(proposer.series))
-    proposer = proposer.at(order)
+def choose_graph(rule: Rule, proposer: Proposer, order: int | None, max_order: int | None, adjust: bool) -> ChosenGraph:
+    order_rule = rule if rule.criterion_name else ExtendedBIC()
+
+    def at_best_order(proposer: Proposer) -> tuple[Proposer, pd.Series | None]:
+        if order is not None:
+            return proposer.at(order), None
+        best, criteria = select_order(proposer, order_rule, max_order or largest_order(proposer.series))
+        return proposer.at(best), criteria
+
+    if adjust:
+        proposer = proposer.against(first_look(proposer.at(order or 1)))
+    proposer, orders = at_best_order(proposer)
     choice = rule.choose(proposer)
+    errors = Errors.of(proposer, choice.support) if adjust else None
+    if errors and (revised := second_look(proposer, choice.support, errors)):
+        background, support = revised
+        proposer, orders = at_best_order(proposer.against(background))
+        proposer = proposer.against(adapted(proposer, support))
+        choice = rule.choose(proposer)
     if not choice.points:
         raise SolverError(f"The rule {rule.name!r} gave no solution to certify its graph by.")
     certificates = [_certificate(point, proposer.tol) for point in choice.points]
@@ -42,7 +61,7 @@ def choose_graph(rule: Rule, proposer: Proposer, order: int | None, max_order: i
         lam=choice.lam,
         threshold=choice.threshold,
         fdr=choice.fdr,
-        burst_rows=choice.burst_rows,
+        burst_rows=len(proposer.background.bursts),
         at_grid_end=choice.at_grid_end,
         l2_ratio=proposer.penalty.l2_ratio,
         orders=orders,
@@ -53,7 +72,7 @@ def choose_graph(rule: Rule, proposer: Proposer, order: int | None, max_order: i
         score_name=rule.score_name,
     )
     scores = evidence(proposer, choice.support) if choice.scores is None else choice.scores
-    return ChosenGraph(proposer.problem.design, choice.support, scores, selection)
+    return ChosenGraph(proposer.problem.design, choice.support, scores, selection, proposer)
 
 
 def _certificate(point: Point, tol: float) -> Certificate:

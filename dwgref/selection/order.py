@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from dwgref.design.least_squares import least_squares
 from dwgref.runtime.arrays import Bools
 from dwgref.runtime.memory import memory_needed, usable_memory
+from dwgref.selection.errors import Errors, latest_rows
 from dwgref.selection.late_lags import LateEffects, late_effects
 from dwgref.selection.proposer import Proposer
 from dwgref.selection.rule import Rule
@@ -13,7 +13,6 @@ from dwgref.series.standardised import Standardised
 
 _LONGEST = 12
 _PROBED_COLUMNS = 2500  # up to this many regressors, late lags are looked for
-_PROBED_CELLS = 5_000_000  # series times rows, which bounds the memory that their residuals take
 
 
 def largest_order(series: Standardised) -> int:
@@ -39,7 +38,7 @@ def select_order(proposer: Proposer, rule: Rule, largest: int) -> tuple[int, pd.
     A criterion charges every series and every edge for all of its lags, which edges that act at a single
     late lag cannot repay. So a rule that `takes_late_edges` also goes on to the lag at which they show.
     """
-    rows = proposer.series.panel.rows(largest)
+    rows = proposer.at(largest).rows
     longest_probe = min(largest, _PROBED_COLUMNS // proposer.n_series)
     criteria, graphs = dict[int, float](), dict[int, Bools]()
     order, probed, last_evidence = 1, 0, 0
@@ -67,7 +66,5 @@ def _criterion_and_graph(rule: Rule, proposer: Proposer) -> tuple[float, Bools]:
 
 def _left_out(proposer: Proposer, graph: Bools, longest: int) -> LateEffects:
     """What the refit of `graph` leaves to the lags up to `longest`. It solves no path, and so is cheap."""
-    rows = proposer.rows[-(_PROBED_CELLS // proposer.n_series) :]
-    design = proposer.at(proposer.order, rows, solves=False).problem.design
-    residuals = np.vstack(list(design.residuals(least_squares(design, graph, use_rows=False))))
-    return late_effects(residuals, rows, proposer.series, range(proposer.order + 1, longest + 1))
+    errors = Errors.of(proposer.at(proposer.order, latest_rows(proposer), solves=False), graph)
+    return late_effects(errors.values, errors.rows, proposer.series, range(proposer.order + 1, longest + 1))

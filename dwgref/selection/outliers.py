@@ -8,46 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from dwgref.design.least_squares import least_squares
 from dwgref.problem.problem import Problem
 from dwgref.runtime.arrays import Bools, Floats, Ints
 from dwgref.selection.partial_effects import PartialEffects
-from dwgref.selection.proposer import Proposer
 
 _CLIP = 2.0  # standard deviations
 _SURPRISE = 6.0  # over the root of the rows; Gaussian data rarely concentrate their evidence more
-_LOUD = 4.0  # times the usual size of the errors
-_LEAST_USUAL_SIZE = 0.25  # sparse events have a median near 0
-_LULL = 3  # loud rows that are no farther apart make one burst
-_MOST_BURSTS = 8
-_FEWEST_SERIES = 5  # with fewer, one source and its targets are already most of them
 _BARTLETT = 1.5  # rows that a likelihood ratio for one correlation loses
 _LEAST_UNEXPLAINED = 0.01
 _TINY = 1e-300
-
-
-def calm_rows(proposer: Proposer) -> Ints:
-    """The rows that are left once those in which most series jump at once are set aside.
-
-    Frequent bursts stay in. They may be responses to a source, and are enough for `robust_statistics`.
-    """
-    if np.count_nonzero(proposer.problem.moments.power) < _FEWEST_SERIES:
-        return proposer.rows
-    sizes = _typical_errors(proposer.problem)
-    loud = sizes > _LOUD * max(np.median(sizes), _LEAST_USUAL_SIZE)
-    bursts = np.sum(np.diff(proposer.rows[loud], prepend=-np.inf) > _LULL)
-    too_few_left = np.count_nonzero(~loud) < proposer.series.rows_needed(proposer.order)
-    return proposer.rows if bursts > _MOST_BURSTS or too_few_left else proposer.rows[~loud]
-
-
-def _typical_errors(problem: Problem) -> Floats:
-    """For each row, the median over the series of the error given their own lags, in standard deviations."""
-    moments, varying = problem.moments, problem.moments.power > 0
-    own_lags = least_squares(problem.design, np.eye(problem.n_series, dtype=bool), use_rows=False)
-    explained = own_lags.by_target().multiply(moments.cross).sum(axis=1)
-    spread = np.sqrt(np.maximum(moments.power - explained, _TINY))
-    blocks = problem.design.residuals(own_lags)
-    return np.concatenate([np.median(np.abs(errors / spread)[:, varying], axis=1) for errors in blocks])
 
 
 def robust_statistics(problem: Problem, support: Bools) -> Floats:

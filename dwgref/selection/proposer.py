@@ -1,11 +1,10 @@
 """What every rule chooses among: DWGLASSO's paths at one order, with the refit of each point."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
 
-from dwgref.design.design import Design
 from dwgref.design.layouts import Filters
 from dwgref.design.moments import Moments
 from dwgref.penalties import Penalty
@@ -13,6 +12,7 @@ from dwgref.problem.problem import Problem
 from dwgref.runtime.arrays import Bools, Floats, Ints
 from dwgref.runtime.memory import require_memory
 from dwgref.runtime.workers import StopFlag, Workers
+from dwgref.selection.background import Background
 from dwgref.selection.kernels import path_residuals
 from dwgref.series.standardised import Standardised
 from dwgref.solvers.kernels import Rotated
@@ -86,6 +86,8 @@ class Proposer:
         The rows to predict, if not all that the order allows.
     solves
         False if graphs will only be scored, which saves the solver's copies of the moments.
+    background
+        What the equations allow for besides the series' lags.
     """
 
     series: Standardised
@@ -95,10 +97,14 @@ class Proposer:
     order: int = 1
     chosen_rows: Ints | None = None
     solves: bool = True
+    background: Background = field(default_factory=Background)
 
     def at(self, order: int, rows: Ints | None = None, *, solves: bool = True) -> "Proposer":
         """The same at another order, or on other rows."""
         return replace(self, order=order, chosen_rows=rows, solves=solves)
+
+    def against(self, background: Background) -> "Proposer":
+        return replace(self, background=background)
 
     @property
     def n_series(self) -> int:
@@ -106,12 +112,14 @@ class Proposer:
 
     @cached_property
     def rows(self) -> Ints:
-        return self.series.panel.rows(self.order) if self.chosen_rows is None else self.chosen_rows
+        rows = self.series.panel.rows(self.order) if self.chosen_rows is None else self.chosen_rows
+        return self.background.usable(self.series.panel, rows)
 
     @cached_property
     def problem(self) -> Problem:
         require_memory(len(self.rows), self.n_series, self.order)
-        return Problem(Design.of(self.series, self.order, self.rows), self.penalty, self.series.panel.names)
+        design = self.background.design(self.series, self.order, self.rows)
+        return Problem(design, self.penalty, self.series.panel.names)
 
     @cached_property
     def workers(self) -> Workers[Workload]:

@@ -24,7 +24,7 @@ class Choice:
         For a rule that compares orders: its lowest value.
     scores
         Every pair's rank, if the rule has its own.
-    table, lam, threshold, fdr, burst_rows, at_grid_end
+    table, lam, threshold, fdr, at_grid_end
         As in :class:`~dwgref.selection.choice.Selection`.
     """
 
@@ -36,7 +36,6 @@ class Choice:
     lam: float | None = None
     threshold: float | None = None
     fdr: float | None = None
-    burst_rows: int = 0
     at_grid_end: str | None = None
 
 

@@ -11,10 +11,25 @@ from dwgref.series.standardised import TERM_CUTOFF, Standardised
 
 LEVEL = 0.01  # the chance of making a needless adjustment of one kind to any series
 LAGS = 2  # enough for a rhythm; many more would mimic a step as well as a step does
+_DEEPEST = 24
+_ROWS_KEPT = 0.85  # every run of rows loses its first ones to the lags
+_ROWS_PER_LAG = 8
 _FEWEST_ROWS = 40  # fewer cannot tell one account of a series from another
 _MOST_CELLS = 2**24  # 128 MiB of free columns
 _RIDGE = 1e-13  # of each sum of squares, so that an exact fit can still be solved for
 _TINY = 1e-200
+
+
+def deepest(series: Standardised) -> int:
+    """The most own lags that the data can afford."""
+    panel = series.panel
+    n_rows = len(panel.rows(1))
+
+    def affordable(depth: int) -> bool:
+        left = len(panel.rows(depth))
+        return left >= _ROWS_KEPT * n_rows and left - series.n_free >= _ROWS_PER_LAG * depth
+
+    return max(filter(affordable, range(1, _DEEPEST + 1)), default=0)
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,6 +7,7 @@ from scipy import special
 
 from dwgref.runtime.arguments import as_list, number_in, position_of
 from dwgref.runtime.arrays import Floats
+from dwgref.series.autoregression import deepest
 from dwgref.series.blocks import row_blocks
 from dwgref.series.lines import refine_lines, sharpest_lines, stands_alone
 from dwgref.series.panel import Panel
@@ -87,6 +88,8 @@ class _OwnPast:
         panel, complete = standardised.panel, int(standardised.panel.complete.sum())
         # Enough lags to absorb a stochastic rhythm, while keeping most of the rows.
         lags = max(p for p in range(1, 9) if p == 1 or len(panel.rows(p)) >= max(0.85 * complete, 20 * p))
+        if terms[-1].kind == "line":  # a season that drifts has sharp peaks too, and needs a lag as long as it is
+            lags = max(lags, deepest(standardised))
         rows, n = panel.rows(lags), panel.n_series
         ends = np.cumsum([0] + [term.width for term in terms]) + len(panel.exog_names)
         self.where = {term: np.arange(first, last) for term, first, last in zip(terms, ends, ends[1:])}

@@ -5,7 +5,7 @@ import numpy as np
 from dwgref.runtime.arrays import Bools, Floats, Ints
 from dwgref.series.autoregression import net_of
 
-_SHORTEST_LEVEL = 5  # rows; anything briefer is an event
+SHORTEST_LEVEL = 5  # rows; anything briefer is an event
 _SPANNED = 1e-7  # a step with no more of its squares left is among the columns already
 
 
@@ -22,7 +22,7 @@ class Segmentation:
         self._positions = np.arange(len(basis))
         self._directions: list[Floats] = []
         squares = len(basis) - self._positions - (_tail_sums(basis.T) ** 2).sum(axis=0)
-        squares[:_SHORTEST_LEVEL] = squares[len(basis) - _SHORTEST_LEVEL + 1 :] = 0
+        squares[:SHORTEST_LEVEL] = squares[len(basis) - SHORTEST_LEVEL + 1 :] = 0
         self._squares = np.tile(squares, (len(values), 1))  # what is left of each step's; 0 bars it
 
     def gains(self) -> Floats:
@@ -39,7 +39,7 @@ class Segmentation:
         self._directions.append(direction)
         self.remainder = self.remainder - direction * _dot(direction, self.remainder)
         self._squares -= _tail_sums(direction) ** 2
-        self._squares[np.abs(self._positions - starts[:, None]) < _SHORTEST_LEVEL] = 0
+        self._squares[np.abs(self._positions - starts[:, None]) < SHORTEST_LEVEL] = 0
 
     def keep(self, series: Bools) -> None:
         """Go on with only these."""

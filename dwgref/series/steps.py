@@ -5,14 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from dwgref.runtime.arrays import Bools, Floats, Ints
-from dwgref.series.autoregression import LAGS, LEVEL, Autoregression, net_of, regress_last
-from dwgref.series.segmentation import Segmentation, steps_at
+from dwgref.series.autoregression import LAGS, LEVEL, Autoregression, deepest, net_of, regress_last
+from dwgref.series.segmentation import SHORTEST_LEVEL, Segmentation, steps_at
 from dwgref.series.standardised import Standardised
 
 _MOST_STEPS = 8  # a series that switches more often is a signal, such as a stimulus, and keeps them all
 _SEARCHED = _MOST_STEPS + 2  # to see whether there are more
 _TREND_DEGREES = (0, 2)  # steps are sought without a trend and with one, and the better account is taken
 _WANDER = 12.0  # about what one more step adds to the likelihood ratio of a random walk
+_FEWEST_SHARERS, _LEAST_SHARE = 3, 0.2  # of the series that step, for a time to be shared
+_KNOWN_PRICE = 4.0  # of a step at a shared time: two standard errors
 _FLAT = 1e-16  # the mean square that rounding leaves of a standardised series
 _COPIES = 16  # of a block of series, held at once
 
@@ -43,26 +45,36 @@ def find_steps(series: Standardised, eligible: Bools) -> list[Staircase]:
         return []
     rows = models[0].rows
     price = 2 * np.log(panel.n_series * len(rows) / LEVEL)  # as if every row of every series was tried
-    staircases = []
-    for block in models[0].blocks(np.flatnonzero(eligible & series.active), _COPIES):
+    candidates, depth = np.flatnonzero(eligible & series.active), deepest(series)
+
+    accounts = dict[int, _Account]()
+    for block in models[0].blocks(candidates, _COPIES):
         values = np.ascontiguousarray(series.read(rows, block).T)
         proposals = [_supported_steps(model, values, price) for model in models]
         for at in sorted(set().union(*proposals)):
-            accounts = [
-                _Account.of(model, values[at], starts.get(at, rows[:0]), price)
-                for model, starts in zip(models, proposals)
-            ]
-            best = min(accounts, key=lambda account: account.cost)
-            if 0 < len(best.starts) <= _MOST_STEPS:
-                sizes = best.sizes * series.scale[block[at]]
-                staircases.append(Staircase(int(block[at]), rows[best.starts], sizes, best.flat))
-    return staircases
+            best = _best_account(models, values[at], [starts.get(at, rows[:0]) for starts in proposals], price)
+            if 0 < len(best.starts) <= _MOST_STEPS and best.beats_own_past(panel.history[rows], depth, price / 2):
+                accounts[int(block[at])] = best
+
+    if len(shared := _shared_starts(list(accounts.values()))):
+        for one in candidates:
+            values = series.read(rows, np.array([one]))[:, 0]
+            own = accounts[one].starts if one in accounts else rows[:0]
+            best = _with_shared(models, values, own, shared)
+            if len(best.starts) > len(own) and best.beats_own_past(panel.history[rows], depth, 0):
+                accounts[int(one)] = best
+    return [
+        Staircase(one, rows[account.starts], account.sizes * series.scale[one], account.flat)
+        for one, account in sorted(accounts.items())
+    ]
 
 
 @dataclass(frozen=True, eq=False)
 class _Account:
     """One series as steps, free columns and an autoregression. `cost` is its penalised deviance."""
 
+    model: Autoregression
+    values: Floats
     starts: Ints
     sizes: Floats
     flat: bool
@@ -76,7 +88,58 @@ class _Account:
         flat = bool(np.mean(remainder**2) < _FLAT)
         error_variance = max(float(np.mean(model.errors(remainder[None]) ** 2)), _FLAT)
         deviance = len(model.predicted) * np.log(error_variance)
-        return cls(starts, sizes, flat, deviance + price * len(starts) + np.log(len(values)) * model.basis.shape[1])
+        cost = deviance + price * len(starts) + np.log(len(values)) * model.basis.shape[1]
+        return cls(model, values, starts, sizes, flat, cost)
+
+    def beats_own_past(self, history: Ints, depth: int, price: float) -> bool:
+        """Whether the steps still pay that `price` each when the series may have up to `depth` lags.
+
+        Slow swings look like steps to a short autoregression, and a step taken from a smooth series leaves a kink.
+        """
+        if self.flat or depth <= LAGS:
+            return True
+        predicted = np.flatnonzero(history >= depth)
+        level = self.sizes @ steps_at(self.starts, np.arange(len(self.values)))
+        without, within = (
+            _least_deviance(values, predicted, depth, self.model.basis) for values in (self.values, self.values - level)
+        )
+        return without - within > price * len(self.starts)
+
+
+def _least_deviance(values: Floats, predicted: Ints, depth: int, free: Floats) -> float:
+    """Of autoregressions with up to `depth` lags, by AIC."""
+    lags = values[predicted[:, None] - np.r_[1 : depth + 1, 0]]
+    last_column = np.linalg.qr(np.hstack([free[predicted], lags]), mode="r")[free.shape[1] :, -1]
+    squares = np.cumsum(last_column[::-1] ** 2)[::-1] + _FLAT**2
+    return float(np.min(len(predicted) * np.log(squares) + 2 * np.arange(len(squares))))
+
+
+def _best_account(models: list[Autoregression], values: Floats, starts: list[Ints], price: float) -> _Account:
+    accounts = [_Account.of(model, values, own, price) for model, own in zip(models, starts)]
+    return min(accounts, key=lambda account: account.cost)
+
+
+def _shared_starts(accounts: list[_Account]) -> Ints:
+    """Where several series step at the very same row, which chance all but rules out."""
+    starts, counts = np.unique(np.concatenate([[], *(account.starts for account in accounts)]), return_counts=True)
+    shared = counts >= max(_FEWEST_SHARERS, _LEAST_SHARE * len(accounts))
+    most_shared = starts[shared][np.argsort(-counts[shared], kind="stable")].astype(np.int64)
+    distinct = [start for at, start in enumerate(most_shared) if _apart(start, most_shared[:at])]
+    return np.array(distinct[:_MOST_STEPS], dtype=np.int64)
+
+
+def _with_shared(models: list[Autoregression], values: Floats, own: Ints, shared: Ints) -> _Account:
+    """A step whose time is known need not pay for a search."""
+    best = _best_account(models, values, [own] * len(models), _KNOWN_PRICE)
+    for start in shared:
+        if _apart(start, own):
+            more = _best_account(models, values, [np.sort(np.r_[best.starts, start])] * len(models), _KNOWN_PRICE)
+            best = min(best, more, key=lambda account: account.cost)
+    return best
+
+
+def _apart(start: int, others: Ints) -> bool:
+    return bool((np.abs(others - start) >= SHORTEST_LEVEL).all())
 
 
 def _supported_steps(model: Autoregression, values: Floats, price: float) -> dict[int, Ints]:

@@ -1,0 +1,52 @@
+"""Regressors that are made from others: with some targets replaced, or with weighted rows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from dwgref.design.moments import Moments
+from dwgref.design.regressors import Regressors
+from dwgref.runtime.arrays import Floats, Ints
+from dwgref.series.blocks import row_blocks
+
+
+class Retargeted(Regressors):
+    """The same Z, with the columns of `values` in place of some `targets`."""
+
+    def __init__(self, base: Regressors, targets: Ints, values: Floats) -> None:
+        self._base, self._targets, self._values = base, targets, values
+        self.width, self.n_targets, self.n_groups = base.shape
+
+    def block(self, rows: Ints) -> tuple[Floats, Floats]:
+        past, future = self._base.block(rows)
+        future[:, self._targets] = self._values[rows]
+        return past, future
+
+    def products(self, rows: Ints, columns: Floats) -> tuple[Floats, Floats]:
+        with_past, with_future = self._base.products(rows, columns)
+        with_future[:, self._targets] = columns.T @ self._values[rows]
+        return with_past, with_future
+
+    def moments(self, rows: Ints) -> Moments:
+        moments, targets = self._base.moments(rows), self._targets
+        moments.cross[targets] = moments.power[targets] = 0
+        for block in row_blocks(rows, self.n_groups):
+            values = self._values[block]
+            moments.cross[targets] += self._base.products(block, values)[0] / len(rows)
+            moments.power[targets] += (values**2).sum(axis=0) / len(rows)
+        return replace(moments, future_size=np.sqrt(moments.power))
+
+
+class Weighted(Regressors):
+    """Each row of Z and Y times its entry in `gains`, which is the root of its weight."""
+
+    def __init__(self, base: Regressors, gains: Floats) -> None:
+        self._base, self._gains = base, gains
+        self.width, self.n_targets, self.n_groups = base.shape
+
+    def block(self, rows: Ints) -> tuple[Floats, Floats]:
+        past, future = self._base.block(rows)
+        return past * self._gains[rows, None], future * self._gains[rows, None]
+
+    def products(self, rows: Ints, columns: Floats) -> tuple[Floats, Floats]:
+        return self._base.products(rows, columns * self._gains[rows, None])

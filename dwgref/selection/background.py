@@ -1,0 +1,89 @@
+"""What the default rule's equations allow for besides the graph. Every edge has to add to it."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from dwgref.design.design import Design
+from dwgref.design.regressors import Regressors
+from dwgref.design.reshaped import Retargeted, Weighted
+from dwgref.factors.estimation import Estimate
+from dwgref.runtime.arrays import Floats, Ints
+from dwgref.series.panel import Panel
+from dwgref.series.standardised import Standardised
+
+
+@dataclass(frozen=True, eq=False)
+class OwnPast:
+    """Long autoregressions of some `series`, whose targets become what those leave.
+
+    Attributes
+    ----------
+    coefs
+        As [series, lag - 1], with zeros after each one's last lag.
+    remainders
+        As [row of the panel, series].
+    autocorrelation
+        Of the series themselves, at one step.
+    """
+
+    series: Ints
+    coefs: Floats
+    remainders: Floats
+    autocorrelation: Floats
+
+    @property
+    def depth(self) -> int:
+        return self.coefs.shape[1]
+
+    @property
+    def depths(self) -> Ints:
+        return self.depth - (self.coefs[:, ::-1] != 0).argmax(axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Background:
+    """The defaults give the plain autoregression.
+
+    Attributes
+    ----------
+    gains
+        For each of the panel's rows, the inverse of the volatility that the series share.
+    bursts
+        Rows that are set aside.
+    """
+
+    own_past: OwnPast | None = None
+    gains: Floats | None = None
+    bursts: Ints = field(default_factory=lambda: np.arange(0))
+    factors: Estimate | None = None
+
+    def usable(self, panel: Panel, rows: Ints) -> Ints:
+        depth = self.own_past.depth if self.own_past else 0
+        return rows[(panel.history[rows] >= depth) & ~np.isin(rows, self.bursts)]
+
+    def gains_at(self, rows: Ints) -> Floats:
+        return np.ones(len(rows)) if self.gains is None else self.gains[rows]
+
+    def design(self, series: Standardised, order: int, rows: Ints) -> Design:
+        """The factors' state is the last of its free columns."""
+        plain = Design.of(series, order, rows)
+        known = plain.free
+        assert known is not None
+        regressors: Regressors = plain.regressors
+        if self.own_past:
+            regressors = Retargeted(regressors, self.own_past.series, self.own_past.remainders)
+        if self.gains is not None:
+            regressors = Weighted(regressors, self.gains)
+        courses = self.factors.courses if self.factors else None
+
+        def free(rows: Ints) -> Floats:
+            columns = np.hstack([known(rows), courses.states(rows)]) if courses else known(rows)
+            return columns * self.gains_at(rows)[:, None]
+
+        def doubt(rows: Ints) -> Floats:
+            assert courses is not None
+            errors = courses.state_errors(rows) * self.gains_at(rows)[:, None]
+            return np.pad(errors, [(0, 0), (0, 0), (known(rows[:1]).shape[1], 0)])
+
+        return Design(regressors, rows, free, doubt=doubt if courses else None)

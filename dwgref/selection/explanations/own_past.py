@@ -1,0 +1,122 @@
+"""Series whose own past reaches further back than the edges do.
+
+A test of a source is valid once its target's errors are white, however smooth the source is.
+"""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import linalg, special
+
+from dwgref.design.lags import lagged
+from dwgref.runtime.arrays import Bools, Floats, Ints
+from dwgref.selection.background import OwnPast
+from dwgref.selection.errors import Errors
+from dwgref.selection.proposer import Proposer
+from dwgref.series.autoregression import LEVEL, deepest
+from dwgref.series.blocks import BLOCK_CELLS
+from dwgref.series.standardised import Standardised
+
+_PRICE = 3.0  # of a lag, in deviance. Too few lags make false edges, and too many cost little.
+_SHORT = 4  # lags
+_SMOOTHED = 0.8  # the share of the error on `_SHORT` lags below which all the lags are plainly needed
+_GLANCE_ROWS = 500
+_FITTED_ROWS = 50_000
+_DEPENDENT = 1e-11  # a column with no more of its length left repeats the others
+_RIDGE = 1e-14
+
+
+def smoothed_series(series: Standardised) -> Ints:
+    """Those that many own lags predict far better than a few, as after filtering or interpolation."""
+    depth = deepest(series)
+    if depth <= _SHORT:
+        return np.arange(0)
+    rows = series.panel.rows(depth)[-_GLANCE_ROWS:]
+    active, found = np.flatnonzero(series.active), []
+    window = slice(rows[0] - depth, rows[-1] + 1)
+    width = max(1, BLOCK_CELLS // (window.stop - window.start) // depth)
+    for block in np.split(active, range(width, len(active), width)):
+        values = np.ascontiguousarray(series.read(window, block).T)
+        newest_first = sliding_window_view(values, depth + 1, axis=1)[:, rows - rows[0], ::-1]
+        gram = newest_first.swapaxes(1, 2) @ newest_first
+        gram += _RIDGE * len(rows) * np.eye(depth + 1)
+        short, long = (1 / np.linalg.inv(gram[:, :end, :end])[:, 0, 0] for end in (_SHORT + 1, depth + 1))
+        found.append(block[long / (len(rows) - depth) < _SMOOTHED * short / (len(rows) - _SHORT)])
+    return np.concatenate(found)
+
+
+def unwhite_series(errors: Errors, depth: int) -> Ints:
+    """Those whose errors are autocorrelated within `depth` lags, by a test that volatility cannot fool."""
+    if depth < 1:
+        return np.arange(0)
+    steps = errors.rows - errors.rows[0]
+    spaced = np.zeros((steps[-1] + 1, errors.values.shape[1]))
+    spaced[steps] = errors.values
+    squares, statistics = spaced**2, np.zeros((depth, spaced.shape[1]))
+    for lag in range(1, depth + 1):
+        products = np.einsum("ts,ts->s", spaced[lag:], spaced[:-lag])
+        variances = np.einsum("ts,ts->s", squares[lag:], squares[:-lag])
+        statistics[lag - 1] = products**2 / np.where(variances > 0, variances, 1)
+    level = LEVEL / (2 * spaced.shape[1])
+    at_one_lag = statistics.max(axis=0) > special.chdtri(1, level / depth)
+    over_all_lags = statistics.sum(axis=0) > special.chdtri(depth, level)
+    return np.flatnonzero(at_one_lag | over_all_lags)
+
+
+def fit_own_past(proposer: Proposer, support: Bools, candidates: Ints, depth: int) -> OwnPast | None:
+    """Up to `depth` lags for each of the `candidates` that needs more than the order, given its sources."""
+    series, order = proposer.series, proposer.order
+    if depth <= order or not len(candidates):
+        return None
+    rows = series.panel.rows(depth)
+    rows = rows[~np.isin(rows, proposer.background.bursts)][-_FITTED_ROWS:]
+    gains = proposer.background.gains_at(rows)[:, None]
+    shared = _free_columns(proposer, rows)
+    level = LEVEL / (proposer.n_series * (depth - order))
+
+    coefs = np.zeros((len(candidates), depth))
+    for at, target in enumerate(candidates):
+        sources = np.flatnonzero(support[target] & (np.arange(len(support)) != target))
+        values = series.read(slice(None), np.r_[target, sources])
+        controls = np.hstack([shared, gains * lagged(values[:, 1:], rows, order)])
+        own = gains * np.hstack([lagged(values[:, :1], rows, depth), values[rows, :1]])
+        chosen = _own_coefficients(own, controls, order, level)
+        coefs[at, : len(chosen)] = chosen
+    needed = coefs.any(axis=1)
+    return own_past(series, candidates[needed], coefs[needed]) if needed.any() else None
+
+
+def own_past(series: Standardised, chosen: Ints, coefs: Floats) -> OwnPast:
+    coefs = coefs[:, : np.flatnonzero(coefs.any(axis=0))[-1] + 1]
+    values = series.read(slice(None), chosen)
+    remainders = values.copy()
+    for lag, effects in enumerate(coefs.T, 1):
+        remainders[lag:] -= values[:-lag] * effects
+    rows = series.panel.rows(1)
+    now, before = values[rows], values[rows - 1]
+    autocorrelation = (now * before).sum(axis=0) / np.sqrt((now**2).sum(axis=0) * (before**2).sum(axis=0))
+    return OwnPast(chosen, coefs, remainders, autocorrelation)
+
+
+def _free_columns(proposer: Proposer, rows: Ints) -> Floats:
+    """With one draw of the factors, which may stand in for them as if they were known."""
+    design = proposer.background.design(proposer.series, proposer.order, rows)
+    assert design.free is not None
+    return design.free(rows) + (design.doubt(rows)[0] if design.doubt else 0)
+
+
+def _own_coefficients(own: Floats, controls: Floats, order: int, level: float) -> Floats:
+    """Of the last column of `own` on as many of the others as it needs, or none if `order` are enough.
+
+    It works on the rows, since the errors of a filtered series are lost in the rounding of its moments.
+    """
+    basis = linalg.orth(controls, _DEPENDENT)
+    triangle = np.linalg.qr(own - basis @ (basis.T @ own), mode="r")
+    independent = np.abs(triangle.diagonal()[:-1]) > _DEPENDENT * np.linalg.norm(own[:, :-1], axis=0)
+    depths = np.arange(order + 1, np.logical_and.accumulate(independent).sum() + 1)
+    squares = np.cumsum(triangle[::-1, -1] ** 2)[::-1] + np.finfo(float).tiny  # after 0, 1, ... lags
+    spare_rows = len(own) - basis.shape[1] - depths
+    ratios = spare_rows * np.log(squares[order] / squares[depths])
+    if not (ratios > special.chdtri(depths - order, level)).any():
+        return np.zeros(0)
+    depth = depths[np.argmax(ratios - _PRICE * depths)]
+    return np.asarray(linalg.solve_triangular(triangle[:depth, :depth], triangle[:depth, -1]))
