@@ -70,7 +70,9 @@ def main() -> None:
                 records.append((setting, name, truth.any(), score.mcc, share, false))
         print(f"Finished {setting}.", flush=True)
 
-    table = pd.DataFrame(records, columns=["setting", "method", "related", "MCC", "false share", "false edges"])
+    table = pd.DataFrame(
+        records, columns=["setting", "method", "related", "MCC", "false share", "false edges"]
+    )
     for measure, part, digits in (
         ("MCC", table[table.related], "{:.2f}"),
         ("false share", table[table.related], "{:.2f}"),

@@ -7,10 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.colors import ListedColormap, Normalize
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
+from dwgref.analysis.factors import Factors
 from dwgref.analysis.network import Network
 from dwgref.graphs import style
 from dwgref.graphs.graph import Graph
@@ -214,13 +217,50 @@ def forecast(
     )
     ax.set_xlabel(style.label(network.recent.index.name or "time"))
     ax.set_ylabel(style.label(network.names[at]), **style.font_for([series]))
-    if isinstance(after, pd.DatetimeIndex):
-        from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
-
-        ax.xaxis.set_major_locator(locator := AutoDateLocator(after.tz))
-        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator, after.tz))
+    _mark_dates(ax, after)
     ax.legend(frameon=False, ncols=3, loc="lower left", bbox_to_anchor=(0, 1))
     return ax
+
+
+def factors(network: Network, ax: Axes | None = None) -> Axes:
+    """The course of each hidden factor, one above the other. Trials are laid end to end."""
+    courses = _found_factors(network).courses
+    ax = style.axes(ax, (7, 1.4 + 0.8 * courses.shape[1]))
+    in_trials = courses.index.nlevels > 1
+    times = pd.RangeIndex(len(courses), name="row") if in_trials else _plottable(courses.index)
+    baselines = -np.ptp(courses.to_numpy(), axis=0).max() * np.arange(courses.shape[1])
+    for (_, course), baseline in zip(courses.items(), baselines):
+        ax.axhline(baseline, color=style.GREY, linewidth=0.5)
+        ax.plot(times, baseline + course.to_numpy(), color=style.BLUE, linewidth=0.8)
+    ax.set_yticks(baselines, [f"factor {number}" for number in courses.columns])
+    ax.set_xlabel(style.label(times.name or "time"))
+    _mark_dates(ax, times)
+    return ax
+
+
+def loadings(network: Network, ax: Axes | None = None) -> Axes:
+    """Each series' correlation with each hidden factor."""
+    table = _found_factors(network).loadings
+    n, count = table.shape
+    ax = style.axes(ax, (float(np.clip(4 + n / 8, 5, 12)), 2.2 + 0.3 * count))
+    image = ax.imshow(table.T, "RdBu_r", Normalize(-1, 1), aspect="auto", interpolation="nearest")
+    ax.figure.colorbar(image, ax=ax, label="correlation", aspect=10)
+    ax.set_yticks(range(count), [f"factor {number}" for number in table.columns])
+    _name_ticks(ax, ax.xaxis, table.index, ax.bbox.width)
+    ax.set_xlabel("series")
+    return ax
+
+
+def _found_factors(network: Network) -> Factors:
+    if not len(network.factors):
+        raise ValueError("The network has no hidden factors to draw.")
+    return network.factors
+
+
+def _mark_dates(ax: Axes, times: pd.Index) -> None:
+    if isinstance(times, pd.DatetimeIndex):
+        ax.xaxis.set_major_locator(locator := AutoDateLocator(times.tz))
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator, times.tz))
 
 
 def _plottable(times: pd.Index) -> pd.Index:
@@ -241,15 +281,19 @@ def _matrix_axes(ax: Axes | None, names: pd.Index) -> Axes:
     side = float(np.clip(4 + len(names) / 12, 4.5, 9))
     ax = style.axes(ax, (1.15 * side, side))
     ax.spines[:].set_visible(True)
-    room = int(min(ax.bbox.width, ax.bbox.height) / ax.figure.dpi * 10)  # labels that fit at 6 points
-    every = -(-len(names) // max(1, room))
-    if isinstance(names, pd.RangeIndex):
-        ax.xaxis.set_major_locator(MaxNLocator(integer=True, nbins="auto"))
-        ax.yaxis.set_major_locator(MaxNLocator(integer=True, nbins="auto"))
-    else:
-        ticks, labels = np.arange(0, len(names), every), [style.label(name) for name in names[::every]]
-        font = {"fontsize": float(np.clip(6 * room / len(ticks), 6, 10)), **style.font_for(names)}
-        ax.set_xticks(ticks, labels, rotation=90, **font)
-        ax.set_yticks(ticks, labels, **font)
+    for axis in (ax.xaxis, ax.yaxis):
+        _name_ticks(ax, axis, names, min(ax.bbox.width, ax.bbox.height))
     ax.set(xlabel="target", ylabel="source")
     return ax
+
+
+def _name_ticks(ax: Axes, axis: Axis, names: pd.Index, pixels: float) -> None:
+    """As many of the `names` as fit along that many `pixels`."""
+    if isinstance(names, pd.RangeIndex):
+        axis.set_major_locator(MaxNLocator(integer=True, nbins="auto"))
+        return
+    room = int(pixels / ax.figure.dpi * 10)  # labels that fit at 6 points
+    every = -(-len(names) // max(1, room))
+    ticks, labels = np.arange(0, len(names), every), [style.label(name) for name in names[::every]]
+    font = {"fontsize": float(np.clip(6 * room / len(ticks), 6, 10)), **style.font_for(names)}
+    axis.set_ticks(ticks, labels, rotation=90 if axis is ax.xaxis else 0, **font)

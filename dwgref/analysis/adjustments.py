@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from dwgref.runtime.arrays import Floats
+from dwgref.analysis.factors import Factors
+from dwgref.runtime.arrays import Floats, Ints
 from dwgref.runtime.wording import counted, listing
 from dwgref.series.adjustment import Log, Step
 from dwgref.series.logs import from_logs
@@ -16,11 +17,23 @@ _MOST_TIMES = 4  # of steps, that are spelled out
 
 @dataclass(frozen=True, eq=False)
 class Adjustments:
-    """The simpler explanations that every edge had to beat. The defaults mean that there were none."""
+    """The simpler explanations that every edge had to beat.
 
-    logs: tuple[Log, ...] = ()
-    steps: tuple[Step, ...] = ()
-    exog_lags: int = 0
+    Attributes
+    ----------
+    own_lags
+        For each series, the length of its long autoregression, or 0 if it needed none.
+    weighted, burst_rows
+        Whether rows were weighted by the volatility that the series share, and how many were set aside.
+    """
+
+    logs: tuple[Log, ...]
+    steps: tuple[Step, ...]
+    exog_lags: int
+    own_lags: Ints
+    weighted: bool
+    burst_rows: int
+    factors: Factors
 
     def describe(self, names: pd.Index) -> list[str]:
         """A phrase for each kind of adjustment that was made."""
@@ -31,6 +44,16 @@ class Adjustments:
             phrases.append(_describe_steps(self.steps, names))
         if self.exog_lags:
             phrases.append(f"{counted(self.exog_lags, 'lag')} of exog")
+        if self.own_lags.any():
+            phrases.append(f"up to {self.own_lags.max()} own lags of {listing(names[self.own_lags > 0])}")
+        if self.weighted:
+            phrases.append("less weight for times when all the series are volatile")
+        if self.burst_rows:
+            phrases.append(
+                f"graph chosen without {counted(self.burst_rows, 'row')} in which most series jump at once"
+            )
+        if len(self.factors):
+            phrases.append(counted(len(self.factors), "hidden factor"))
         return phrases
 
     def in_data_units(self, fitted: pd.DataFrame) -> pd.DataFrame:

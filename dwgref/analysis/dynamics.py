@@ -69,8 +69,15 @@ def _forecast_as_fitted(model: Model, steps: int, exog: Any) -> pd.DataFrame:
     exog_path = np.vstack([ending.exog, regressors])
     for lag, effects in enumerate(model.lagged_drive, 1):
         inputs += exog_path[len(ending.exog) - lag : -lag] @ effects
-    deviations = model.process.forecast(model.scale * ending.state, horizon, model.scale * inputs)
-    return (model.centre + terms @ model.levels + deviations.set_axis(times)).iloc[ending.lead :]
+    state = model.factor_state.value
+    history = np.hstack([model.scale * ending.state, np.tile(state, (order, 1))])
+    joint_inputs = np.pad(model.scale * inputs, [(0, 0), (0, len(state))])
+    deviations = model.joint_process.forecast(history, horizon, joint_inputs).to_numpy()[
+        :, : len(model.names)
+    ]
+    return pd.DataFrame(model.centre + terms @ model.levels + deviations, times, model.names).iloc[
+        ending.lead :
+    ]
 
 
 def _future_exog(model: Model, exog: Any, times: pd.Index) -> Floats:
@@ -97,7 +104,7 @@ def _future_exog(model: Model, exog: Any, times: pd.Index) -> Floats:
 def forecast_interval(model: Model, steps: int, level: float, exog: Any) -> ForecastInterval:
     quantile = special.ndtri((1 + number_in("level", level, 0, 1, closed=False)) / 2)
     mean, lead = _forecast_as_fitted(model, steps, exog), model.ending.lead
-    spread = quantile * model.process.forecast_sd(steps + lead).to_numpy()[lead:]
+    spread = quantile * model.joint_process.forecast_sd(steps + lead).to_numpy()[lead:, : len(model.names)]
     restore = model.adjustments.in_data_units
     return ForecastInterval(restore(mean), restore(mean - spread), restore(mean + spread), level)
 
@@ -118,5 +125,5 @@ def whiteness(model: Model, lags: int | None, level: float) -> Whiteness:
         autocorrelation = whitened[lag:][same_run].T @ whitened[:-lag][same_run]
         statistic += n_rows**2 / same_run.sum() * np.sum(autocorrelation**2)
     per_lag = whitened.shape[1] ** 2
-    df = max(1, per_lag * lags - min(model.filters.values.size, per_lag * order))
+    df = max(1, per_lag * lags - min(np.count_nonzero(model.filters.values), per_lag * order))
     return Whiteness(float(statistic), df, float(special.chdtri(df, level)), lags)

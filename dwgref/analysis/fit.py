@@ -5,14 +5,14 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dwgref.analysis.model import Result, build_model
+from dwgref.analysis.model import Result
 from dwgref.analysis.network import Network
+from dwgref.analysis.refit import build_model
 from dwgref.design.least_squares import least_squares
 from dwgref.penalties import DWGLASSO
 from dwgref.runtime.arguments import number_in, whole_number
 from dwgref.runtime.memory import require_memory
-from dwgref.selection.graph import choose_graph
-from dwgref.selection.late_lags import note_on_late_lags
+from dwgref.selection.graph import Request, choose_graph
 from dwgref.selection.priors import Edges, edge_mask, prior_weights, share_among_twins
 from dwgref.selection.proposer import Proposer
 from dwgref.selection.rule import Rule
@@ -77,9 +77,9 @@ def fit(
     exog
         Regressors that enter every equation unpenalised: a table, or names of columns.
     adjust
-        Whether the default rule makes each edge beat the simpler explanations that the data support: it
-        takes logs of positive series whose errors grow with their level, removes steps in level, and
-        controls for the lags of `exog`. The summary names what was done. No other rule adjusts.
+        Whether the default rule makes each edge beat the simpler explanations that the data support: logs,
+        steps in level, lags of `exog`, long own lags, shared volatility and hidden factors. The summary
+        names those that were taken up. No other rule adjusts.
     require, forbid
         Edges known to be present or absent, as (source, target) pairs or as a labelled graph.
     tol
@@ -127,27 +127,25 @@ def fit(
     require_memory(len(panel.values), panel.n_series, order or 1)
     required, forbidden = edge_mask(require, panel.names, "require"), edge_mask(forbid, panel.names, "forbid")
     series = _standardised(panel, terms, order or max_order or 1, int(required.sum(axis=1).max()))
-    prepared = adjusted(series, terms) if adjust and rule.adjusts else unadjusted(series)
+    adjust = adjust and rule.adjusts
+    prepared = adjusted(series, terms) if adjust else unadjusted(series)
     series, ties = prepared.series, prepared.ties
     penalty = DWGLASSO(
         weights=prior_weights(required, forbidden, series.active, ties, panel.names), l2_ratio=l2_ratio
     )
 
-    graph = choose_graph(rule, Proposer(series, penalty, tol, n_jobs), order, max_order, adjust and rule.adjusts)
-    import os
-    if os.environ.get('RAW'): return graph, prepared
+    graph = choose_graph(Request(rule, order, max_order, adjust), Proposer(series, penalty, tol, n_jobs))
     scores = graph.scores
     scores[penalty.forbidden] = 0
     np.fill_diagonal(scores, 0)
     # The rows would resolve the rounding error by which a total differs from its parts, and fit that too.
-    refit = least_squares(graph.design, graph.support, use_rows=False)
+    refit = least_squares(graph.equations.problem.design, graph.support, use_rows=False)
     filters = share_among_twins(refit, scores, forbidden, ties)
-    model = build_model(prepared, panel, graph.design, filters, graph.support.sum(axis=1))
+    model = build_model(
+        prepared, panel, graph.background, graph.equations, filters, graph.support.sum(axis=1)
+    )
     groups = [list(panel.names[group]) for group in ties.groups]
-    notes = [*panel.notes_at(filters.order), *notes_on_series(series, groups, prepared.stepped)]
-    residuals = model.noise.residuals
-    if late := note_on_late_lags(residuals, graph.design.rows[-len(residuals) :], series, filters.order):
-        notes.append(late)
+    notes = [*panel.notes_at(model.filters.order), *notes_on_series(series, groups, prepared.stepped)]
     return Network._assemble(Result(model, scores, graph.selection, groups, notes))
 
 

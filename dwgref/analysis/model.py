@@ -6,21 +6,16 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from dwgref.analysis.adjustments import Adjustments
-from dwgref.design.design import Design
+from dwgref.analysis.factors import FactorState
 from dwgref.design.layouts import Filters
 from dwgref.process.var import VARProcess
 from dwgref.runtime.arrays import Floats, Ints
 from dwgref.selection.choice import Selection
-from dwgref.series.adjustment import Adjusted
 from dwgref.series.cadence import Cadence
-from dwgref.series.panel import Panel
-from dwgref.series.standardised import Standardised
 from dwgref.series.terms import Term
-
-_RESIDUALS_KEPT = 50_000
-_VALUES_KEPT = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +72,7 @@ class Model:
 
     `filters` holds the A. D holds the terms and then the standardised exogenous regressors, whose
     earlier values act through `lagged_drive`, indexed [lag - 1, regressor, target]. x is the data after
-    the `adjustments`.
+    the `adjustments`. Hidden factors add to each equation through their `factor_state`.
     """
 
     names: pd.Index
@@ -96,11 +91,30 @@ class Model:
     n_trials: int
     cadence: Cadence
     ending: Ending
+    factor_state: FactorState
     adjustments: Adjustments
 
     @cached_property
     def process(self) -> VARProcess:
         return VARProcess._fitted(self.filters.stacked(), self.noise.covariance, self.names, self.scale)
+
+    @cached_property
+    def joint_process(self) -> VARProcess:
+        """The series, and after them the factors' state, which their errors drive."""
+        state, n, order = self.factor_state, len(self.names), self.filters.order
+        size = n + len(state.value)
+        own = self.filters.stacked().tocoo()
+        lags, sources = np.divmod(own.col, n)
+        stacked = sparse.coo_array((own.data, (own.row, lags * size + sources)), (size, size * order))
+        from_state = sparse.coo_array(np.hstack([state.effects, state.transition]).T)
+        stacked += sparse.coo_array((from_state.data, (from_state.row, n + from_state.col)), stacked.shape)
+
+        def noise() -> Floats:
+            of_series = self.noise.covariance()
+            with_state = of_series @ state.gain
+            return np.block([[of_series, with_state], [with_state.T, state.gain.T @ with_state]])
+
+        return VARProcess._fitted(stacked, noise, pd.RangeIndex(size), np.r_[self.scale, np.ones(size - n)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,76 +126,3 @@ class Result:
     selection: Selection
     not_identifiable: list[list[Hashable]]
     notes: list[str]
-
-
-def build_model(prepared: Adjusted, panel: Panel, design: Design, filters: Filters, sources_used: Ints) -> Model:
-    """Complete the refit `filters` with its free regressors, its residuals and the end of the data.
-
-    `panel` holds the data as they were before they were `prepared`.
-    """
-    series = prepared.series
-    drive, on_lags = np.vsplit(design.free_coefficients(filters), [series.n_free])
-    lagged_drive = _by_lag(on_lags, series.lagged_exog(filters.order), len(panel.exog_names))
-    return Model(
-        names=panel.names,
-        filters=filters,
-        centre=series.centre,
-        scale=series.scale,
-        terms=series.terms,
-        levels=series.levels,
-        drive=drive,
-        lagged_drive=lagged_drive,
-        exog_names=panel.exog_names,
-        exog_centre=series.exog_centre,
-        exog_scale=series.exog_scale,
-        noise=_noise(design, filters, sources_used),
-        n_rows=len(design.rows),
-        n_trials=len(panel.times),
-        cadence=panel.cadence,
-        ending=_ending(series, panel, filters.order, len(lagged_drive)),
-        adjustments=Adjustments(prepared.logs, prepared.steps, len(lagged_drive)),
-    )
-
-
-def _by_lag(coefficients: Floats, lagged: list[tuple[int, int]], n_exog: int) -> Floats:
-    """The `coefficients` of the (lag, regressor) pairs, with zeros for the pairs that were left out."""
-    n_lags = max((lag for lag, _ in lagged), default=0)
-    by_lag = np.zeros((n_lags, n_exog, coefficients.shape[1]))
-    for (lag, regressor), effects in zip(lagged, coefficients, strict=True):
-        by_lag[lag - 1, regressor] = effects
-    return by_lag
-
-
-def _noise(design: Design, filters: Filters, sources_used: Ints) -> Noise:
-    kept_rows = design.rows[-_RESIDUALS_KEPT:]
-    kept = np.empty((len(kept_rows), filters.n_series))
-    squares = np.zeros(filters.n_series)
-    end = len(kept_rows) - len(design.rows)  # where the rows so far end in `kept`; negative before it starts
-    for residuals in design.residuals(filters):
-        squares += (residuals**2).sum(axis=0)
-        end += len(residuals)
-        count = min(len(residuals), max(end, 0))
-        kept[end - count : end] = residuals[len(residuals) - count :]
-    degrees_of_freedom = np.maximum(design.spare_rows - filters.order * sources_used, 1)
-    runs = np.r_[0, np.cumsum(np.diff(kept_rows) > 1)]
-    return Noise(np.sqrt(squares / degrees_of_freedom), kept, runs)
-
-
-def _ending(series: Standardised, given: Panel, order: int, exog_lags: int) -> Ending:
-    panel = series.panel
-    first = len(panel.values) - len(panel.times[-1])
-    window_ends = first + np.flatnonzero(panel.history[first:] >= order - 1)
-    if len(window_ends):
-        origin = int(window_ends[-1])
-        state = series.read(slice(origin + 1 - order, origin + 1))
-    else:
-        origin, state = first, np.zeros((0, panel.n_series))
-    return Ending(
-        times=panel.times[-1],
-        recent=given.values[first:][-_VALUES_KEPT:].copy(),
-        state=state,
-        exog=series.read_exog(slice(origin + 1 - min(exog_lags, len(state)), origin + 1)),
-        origin=origin - first,
-        origin_clock=int(panel.clock[origin]),
-        lead=int(panel.clock[-1] - panel.clock[origin]),
-    )

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from dwgref.analysis import dynamics, storage
+from dwgref.analysis.factors import Factors
 from dwgref.analysis.model import Model, Result
 from dwgref.analysis.summary import Facts, as_html, as_text, facts
 from dwgref.graphs.graph import Graph
@@ -57,12 +58,12 @@ class Network(Graph):
 
     @property
     def process(self) -> VARProcess:
-        """The refit as a process in the data's units, for the series less their terms, steps and exog."""
+        """The refit as a process in the data's units. It leaves out terms, steps, exog and hidden factors."""
         return self._model.process
 
     @property
     def order(self) -> int:
-        """The number of lags."""
+        """The number of lags in `coefs`. If some series have long own lags, edges have ``selection.order``."""
         return self._model.filters.order
 
     @property
@@ -93,6 +94,11 @@ class Network(Graph):
     def adjustments(self) -> list[str]:
         """What the default rule adjusted for, in words."""
         return self._model.adjustments.describe(self.names)
+
+    @property
+    def factors(self) -> Factors:
+        """The hidden drivers that the default rule found, if any."""
+        return self._model.adjustments.factors
 
     @property
     def noise_cov(self) -> pd.DataFrame:
@@ -141,7 +147,7 @@ class Network(Graph):
     def forecast(self, steps: int, exog: Any = None) -> pd.DataFrame:
         """Predict the `steps` rows after the last trial's end, on a continuation of its time index.
 
-        The trend and cycles are carried forward. If the data end in incomplete rows, the prediction
+        The trend, cycles and hidden factors are carried forward. If the data end in incomplete rows, the prediction
         starts from the last complete ones. `exog` gives the future values of exogenous regressors,
         after any `transform`. A series with steps goes on from its last level, and one that the default
         rule fitted in logs comes back in the data's units.

@@ -19,22 +19,23 @@ def facts(model: Model, selection: Selection, notes: list[str]) -> Facts:
     trials = f" in {model.n_trials} trials" if model.n_trials > 1 else ""
     terms = ", ".join(["constant", *describe(model.terms)])
     exog = f"; exogenous: {listing(model.exog_names)}" if model.exog_names else ""
-    adjustments = model.adjustments.describe(model.names)
-    adjusted = [("Adjusted", "; ".join(adjustments))] if adjustments else []
+    longest = model.filters.order
+    own_lags = f"; own lags take the model to order {longest}" if longest > selection.order else ""
     return [
         ("Data", f"{len(model.names):,} series, {counted(model.n_rows, 'row')} fitted{trials}"),
-        ("Order", _order(model.filters.order, selection)),
+        ("Order", _order(selection) + own_lags),
         ("Terms", terms + exog),
-        *adjusted,
+        *(("Adjusted", phrase) for phrase in model.adjustments.describe(model.names)),
         ("Graph", _graph(selection)),
+        *(("Misfit", misfit) for misfit in selection.misfits),
         ("Certificate", _certificate(selection)),
         ("Stability", _stability(model.process)),
         *(("Note", note) for note in notes),
     ]
 
 
-def _order(order: int, selection: Selection) -> str:
-    tried, criterion = selection.orders, selection.order_criterion
+def _order(selection: Selection) -> str:
+    order, tried, criterion = selection.order, selection.orders, selection.order_criterion
     if tried is None:
         return f"{order}, as given"
     if len(tried) == 1:

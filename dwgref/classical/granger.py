@@ -218,7 +218,9 @@ def granger_tests(
     )
 
 
-def _fitted(standardised: Standardised, order: int | None, augment: int, exog_lags: bool) -> tuple[int, Sample, LeastSquares]:
+def _fitted(
+    standardised: Standardised, order: int | None, augment: int, exog_lags: bool
+) -> tuple[int, Sample, LeastSquares]:
     if not is_flag(exog_lags):
         raise ValueError(f"exog_lags must be True or False, not {exog_lags!r}.")
     if exog_lags and not standardised.panel.exog_names:

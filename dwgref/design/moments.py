@@ -41,7 +41,12 @@ class Moments:
 
     @classmethod
     def of_blocks(
-        cls, blocks: Iterable[tuple[Floats, Floats]], shape: tuple[int, int, int], n_rows: int, *, accurately: bool = False
+        cls,
+        blocks: Iterable[tuple[Floats, Floats]],
+        shape: tuple[int, int, int],
+        n_rows: int,
+        *,
+        accurately: bool = False,
     ) -> "Moments":
         """From Z and Y, a few rows at a time, for coefficients of that `shape`.
 
@@ -62,9 +67,7 @@ class Moments:
             total /= n_rows
         within_a_block = rounded_once_error(max(lengths)) if accurately else EPS * max(lengths)
         rounding = within_a_block + EPS * (len(lengths) + 1)
-        return cls(
-            gram, cross, power, n_rows, width, np.sqrt(gram.diagonal()), np.sqrt(power), rounding
-        )
+        return cls(gram, cross, power, n_rows, width, np.sqrt(gram.diagonal()), np.sqrt(power), rounding)
 
     @property
     def swamped(self) -> bool:

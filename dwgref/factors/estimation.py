@@ -19,7 +19,9 @@ from dwgref.runtime.arrays import Bools, Floats, Ints
 _MOST_ITERATIONS = 20
 _SETTLED = 0.01  # an iteration that gains less deviance than this for each loading is the last
 _WINDOW_LEVEL = 1e-3  # the chance of keeping a step that no series loads on
-_LEAST_OWN_SHARE = 0.02  # of a series' error: else the factors would chase duplicates for ever more likelihood
+_LEAST_OWN_SHARE = (
+    0.02  # of a series' error: else the factors would chase duplicates for ever more likelihood
+)
 _EXACT = 1e-9  # a series whose error has no more of its mean square says nothing of the factors
 _RIDGE = 1e-10
 _HELD_CELLS = 2**25  # up to 256 MiB of Z stay in memory between iterations

@@ -36,10 +36,6 @@ class OwnPast:
     def depth(self) -> int:
         return self.coefs.shape[1]
 
-    @property
-    def depths(self) -> Ints:
-        return self.depth - (self.coefs[:, ::-1] != 0).argmax(axis=1)
-
 
 @dataclass(frozen=True, eq=False)
 class Background:
@@ -61,6 +57,13 @@ class Background:
     def usable(self, panel: Panel, rows: Ints) -> Ints:
         depth = self.own_past.depth if self.own_past else 0
         return rows[(panel.history[rows] >= depth) & ~np.isin(rows, self.bursts)]
+
+    def own_lags(self, n_series: int) -> Ints:
+        """How far each series' long autoregression goes back, or 0 if it has none."""
+        lags = np.zeros(n_series, dtype=np.int64)
+        if own := self.own_past:
+            lags[own.series] = own.depth - (own.coefs[:, ::-1] != 0).argmax(axis=1)
+        return lags
 
     def gains_at(self, rows: Ints) -> Floats:
         return np.ones(len(rows)) if self.gains is None else self.gains[rows]

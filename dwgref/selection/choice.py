@@ -28,10 +28,14 @@ class Selection:
         The score that an edge needed, under ``"stepwise"`` and ``"intensity"``.
     fdr
         The share of false edges aimed at, under ``"stepwise"``.
+    misfits
+        Under ``"stepwise"``, what the errors show that the model misses. If there are any, `fdr` may not hold.
     burst_rows
         How many rows ``"stepwise"`` chose the graph without, because most series jump in them.
     at_grid_end
         Whether the choice fell at the ``"largest"`` or ``"smallest"`` lambda tried.
+    order
+        The number of lags at which sources were tried.
     orders
         The criterion at each order tried; None if the order was given.
     description, order_criterion, curve, score_name
@@ -41,9 +45,11 @@ class Selection:
     rule: str
     table: pd.DataFrame = field(repr=False)
     gap: float
+    order: int
     lam: float | None = None
     threshold: float | None = None
     fdr: float | None = None
+    misfits: tuple[str, ...] = ()
     burst_rows: int = 0
     at_grid_end: str | None = None
     l2_ratio: float = 0.0

@@ -1,55 +1,64 @@
-"""Applying a rule: the order, then the graph, then the certificate."""
+"""Applying a rule: the order, the background and the graph, and then the certificate."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from dwgref.selection.errors import Errors
-from dwgref.selection.background import Background
-from dwgref.selection.explanations.search import adapted, first_look, second_look
-from dwgref.design.design import Design
 from dwgref.problem.certificate import Certificate
 from dwgref.runtime.arrays import Bools, Floats
 from dwgref.runtime.errors import SolverError
+from dwgref.selection.background import Background
 from dwgref.selection.choice import Selection
+from dwgref.selection.errors import Errors
 from dwgref.selection.evidence import evidence
+from dwgref.selection.explanations.search import adapted, first_look, for_refit, second_look
+from dwgref.selection.misfit import misfits
 from dwgref.selection.order import largest_order, select_order
 from dwgref.selection.proposer import Point, Proposer
-from dwgref.selection.rule import Rule
+from dwgref.selection.rule import Choice, Rule
 from dwgref.selection.rules.extended_bic import ExtendedBIC
 from dwgref.solvers.solution import polished
 
 
 @dataclass(frozen=True, eq=False)
 class ChosenGraph:
-    """`support` and `scores` are indexed [target, source]. `design` has every row that the order can use."""
+    """`support` and `scores` are indexed [target, source].
 
-    design: Design
+    It was chosen against `background`, and is to be refitted in `equations`.
+    """
+
     support: Bools
     scores: Floats
     selection: Selection
-    proposer: Proposer
+    background: Background
+    equations: Proposer
 
 
-def choose_graph(rule: Rule, proposer: Proposer, order: int | None, max_order: int | None, adjust: bool) -> ChosenGraph:
-    order_rule = rule if rule.criterion_name else ExtendedBIC()
+@dataclass(frozen=True)
+class Request:
+    """What the user asked for. At most one of `order` and `max_order` is given."""
 
-    def at_best_order(proposer: Proposer) -> tuple[Proposer, pd.Series | None]:
-        if order is not None:
-            return proposer.at(order), None
-        best, criteria = select_order(proposer, order_rule, max_order or largest_order(proposer.series))
-        return proposer.at(best), criteria
+    rule: Rule
+    order: int | None
+    max_order: int | None
+    adjust: bool
 
-    if adjust:
-        proposer = proposer.against(first_look(proposer.at(order or 1)))
-    proposer, orders = at_best_order(proposer)
-    choice = rule.choose(proposer)
-    errors = Errors.of(proposer, choice.support) if adjust else None
-    if errors and (revised := second_look(proposer, choice.support, errors)):
-        background, support = revised
-        proposer, orders = at_best_order(proposer.against(background))
-        proposer = proposer.against(adapted(proposer, support))
-        choice = rule.choose(proposer)
+    @property
+    def order_rule(self) -> Rule:
+        return self.rule if self.rule.criterion_name else ExtendedBIC()
+
+    def at_best_order(self, proposer: Proposer) -> tuple[Proposer, pd.Series | None]:
+        if self.order is not None:
+            return proposer.at(self.order), None
+        order, criteria = select_order(
+            proposer, self.order_rule, self.max_order or largest_order(proposer.series)
+        )
+        return proposer.at(order), criteria
+
+
+def choose_graph(request: Request, proposer: Proposer) -> ChosenGraph:
+    proposer, orders, choice = _choose(request, proposer)
+    rule = request.rule
     if not choice.points:
         raise SolverError(f"The rule {rule.name!r} gave no solution to certify its graph by.")
     certificates = [_certificate(point, proposer.tol) for point in choice.points]
@@ -58,21 +67,50 @@ def choose_graph(rule: Rule, proposer: Proposer, order: int | None, max_order: i
         rule=rule.name,
         table=choice.table,
         gap=worst.gap,
+        order=proposer.order,
         lam=choice.lam,
         threshold=choice.threshold,
         fdr=choice.fdr,
+        misfits=choice.misfits,
         burst_rows=len(proposer.background.bursts),
         at_grid_end=choice.at_grid_end,
         l2_ratio=proposer.penalty.l2_ratio,
         orders=orders,
         cause=worst.cause,
         description=rule.describe(choice),
-        order_criterion=order_rule.criterion_name,
+        order_criterion=request.order_rule.criterion_name,
         curve=rule.curve(choice),
         score_name=rule.score_name,
     )
     scores = evidence(proposer, choice.support) if choice.scores is None else choice.scores
-    return ChosenGraph(proposer.problem.design, choice.support, scores, selection, proposer)
+    equations = for_refit(proposer, choice.support, request.order or request.max_order)
+    return ChosenGraph(choice.support, scores, selection, proposer.background, equations)
+
+
+def _choose(request: Request, proposer: Proposer) -> tuple[Proposer, pd.Series | None, Choice]:
+    """The graph is chosen a second time only if the errors of the first call for a richer background."""
+    rule = request.rule
+    if request.adjust:
+        proposer = proposer.against(first_look(proposer.at(request.order or 1)))
+    proposer, orders = request.at_best_order(proposer)
+    choice = rule.choose(proposer)
+    if not rule.adjusts:
+        return proposer, orders, choice
+
+    errors = Errors.of(proposer, choice.support)
+    if request.adjust and (revised := second_look(proposer, choice.support, errors)):
+        del choice, errors  # which frees the first moments
+        background, support = revised
+        proposer = proposer.against(background)
+        proposer, orders = request.at_best_order(proposer)
+        proposer = proposer.against(adapted(proposer, support))
+        choice = rule.choose(proposer)
+        errors = Errors.of(proposer, choice.support)
+    return (
+        proposer,
+        orders,
+        replace(choice, misfits=misfits(proposer, choice.support, errors, request.adjust)),
+    )
 
 
 def _certificate(point: Point, tol: float) -> Certificate:

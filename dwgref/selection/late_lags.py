@@ -6,18 +6,10 @@ import numpy as np
 from scipy import special
 
 from dwgref.runtime.arrays import Bools, Floats, Ints
-from dwgref.runtime.wording import counted, option
 from dwgref.series.standardised import Standardised
 
-_LEVEL = 0.01  # the chance of finding anything, at any lag, where there is nothing
 _RIDGE = 1e-6  # a lag that the earlier ones explain to within this share adds nothing
 _CELLS_AT_ONCE = 2**18  # of lagged values, which then stay in the processor's cache
-
-# The note looks further than the search for the order, on fewer rows, so that it costs little beside a fit.
-_NOTED_LAGS = 24
-_NOTED_COLUMNS = 5000  # series times lags
-_NOTED_CELLS = 200_000  # series times rows
-_FEWEST_NOTED_ROWS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,20 +42,22 @@ class LateEffects:
         return LateEffects(self.lags[kept], self.targets[kept], self.sources[kept], self.statistics[kept])
 
 
-def late_effects(residuals: Floats, rows: Ints, series: Standardised, lags: range) -> LateEffects:
+def late_effects(
+    residuals: Floats, rows: Ints, series: Standardised, lags: range, level: float
+) -> LateEffects:
     """Those of the `lags` that predict the `residuals` at `rows`, which must have that much history.
 
     Each lag is tested alone, so an edge that acts at one lag is not diluted by the others. The level is
     Benjamini and Hochberg's, so one strong effect is found, and so are many weaker ones.
     """
     statistics = lag_statistics(residuals, rows, series, lags)
-    could_pass = np.nonzero(statistics > special.chdtri(1, _LEVEL))
+    could_pass = np.nonzero(statistics > special.chdtri(1, level))
     sources, positions, targets = could_pass
     effects = LateEffects(lags.start + positions, targets, sources, statistics[could_pass])
 
     ranking = np.argsort(-effects.statistics)
     ranks = np.arange(1, len(ranking) + 1)
-    passes = special.chdtrc(1, effects.statistics[ranking]) <= _LEVEL * ranks / statistics.size
+    passes = special.chdtrc(1, effects.statistics[ranking]) <= level * ranks / statistics.size
     return effects._where(ranking[: ranks[passes].max(initial=0)])
 
 
@@ -89,29 +83,3 @@ def lag_statistics(residuals: Floats, rows: Ints, series: Standardised, lags: ra
         variances = np.square(added, out=added) @ squared_residuals
         statistics[sources] = (products**2 / np.where(variances > 0, variances, 1)).reshape(-1, len(lags), n)
     return statistics
-
-
-def note_on_late_lags(residuals: Floats, rows: Ints, series: Standardised, order: int) -> str | None:
-    """A sentence, if one series predicts another's `residuals` at `rows` from a lag beyond `order`."""
-    panel, n = series.panel, series.panel.n_series
-    latest = slice(-max(_NOTED_CELLS // n, _FEWEST_NOTED_ROWS), None)
-    residuals, rows = residuals[latest], rows[latest]
-    history = panel.history[rows]
-    reached_by_most_rows = int(np.quantile(history, 0.25))
-    longest = min(max(_NOTED_LAGS, 2 * order), _NOTED_COLUMNS // n, reached_by_most_rows)
-    if longest <= order:
-        return None
-
-    usable = history >= longest
-    effects = late_effects(residuals[usable], rows[usable], series, range(order + 1, longest + 1))
-    effects = effects.among(~np.eye(n, dtype=bool))
-    if not (lag := effects.strongest_lag):
-        return None
-    effects = effects.at(lag)
-    best = effects.statistics.argmax()
-    pair = f"{panel.names[effects.sources[best]]} -> {panel.names[effects.targets[best]]}"
-    others = f" and {counted(len(effects.lags) - 1, 'more pair')}" if len(effects.lags) > 1 else ""
-    return (
-        f"There is evidence at lag {lag}, beyond the order, for {pair}{others}. "
-        f"Try {option('max_order', lag)} or {option('order', lag)}."
-    )

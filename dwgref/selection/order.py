@@ -13,6 +13,7 @@ from dwgref.series.standardised import Standardised
 
 _LONGEST = 12
 _PROBED_COLUMNS = 2500  # up to this many regressors, late lags are looked for
+_LATE_LEVEL = 0.01  # the chance of finding anything at a later lag, where there is nothing
 
 
 def largest_order(series: Standardised) -> int:
@@ -67,4 +68,6 @@ def _criterion_and_graph(rule: Rule, proposer: Proposer) -> tuple[float, Bools]:
 def _left_out(proposer: Proposer, graph: Bools, longest: int) -> LateEffects:
     """What the refit of `graph` leaves to the lags up to `longest`. It solves no path, and so is cheap."""
     errors = Errors.of(proposer.at(proposer.order, latest_rows(proposer), solves=False), graph)
-    return late_effects(errors.values, errors.rows, proposer.series, range(proposer.order + 1, longest + 1))
+    return late_effects(
+        errors.values, errors.rows, proposer.series, range(proposer.order + 1, longest + 1), _LATE_LEVEL
+    )

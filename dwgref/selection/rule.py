@@ -24,7 +24,7 @@ class Choice:
         For a rule that compares orders: its lowest value.
     scores
         Every pair's rank, if the rule has its own.
-    table, lam, threshold, fdr, at_grid_end
+    table, lam, threshold, fdr, misfits, at_grid_end
         As in :class:`~dwgref.selection.choice.Selection`.
     """
 
@@ -36,6 +36,7 @@ class Choice:
     lam: float | None = None
     threshold: float | None = None
     fdr: float | None = None
+    misfits: tuple[str, ...] = ()
     at_grid_end: str | None = None
 
 
@@ -49,7 +50,7 @@ class Rule(ABC):
     criterion_name
         Set if its `criterion` can compare orders. Otherwise extended BIC chooses the order.
     adjusts
-        Whether `fit` adjusts the data for it, as for logs and steps.
+        Whether its edges must beat simpler explanations, and its errors are checked for what is still missed.
     takes_late_edges
         Whether evidence for a new edge at a late lag raises the order above its criterion's choice.
     score_name

@@ -60,7 +60,9 @@ def find_collinearity(standardised: Standardised) -> Collinearity:
     return Collinearity(twin_of, sign, [np.flatnonzero(group == label) for label in tied])
 
 
-def notes_on_series(standardised: Standardised, groups: list[list[Hashable]], stepped: Bools | bool = False) -> list[str]:
+def notes_on_series(
+    standardised: Standardised, groups: list[list[Hashable]], stepped: Bools | bool = False
+) -> list[str]:
     """What the user should know of constant series, which may have `stepped` before, and of the tied `groups`."""
     panel, notes = standardised.panel, []
     if (constant := panel.constant & np.logical_not(stepped)).any():

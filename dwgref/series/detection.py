@@ -88,7 +88,9 @@ class _OwnPast:
         panel, complete = standardised.panel, int(standardised.panel.complete.sum())
         # Enough lags to absorb a stochastic rhythm, while keeping most of the rows.
         lags = max(p for p in range(1, 9) if p == 1 or len(panel.rows(p)) >= max(0.85 * complete, 20 * p))
-        if terms[-1].kind == "line":  # a season that drifts has sharp peaks too, and needs a lag as long as it is
+        if (
+            terms[-1].kind == "line"
+        ):  # a season that drifts has sharp peaks too, and needs a lag as long as it is
             lags = max(lags, deepest(standardised))
         rows, n = panel.rows(lags), panel.n_series
         ends = np.cumsum([0] + [term.width for term in terms]) + len(panel.exog_names)

@@ -90,6 +90,13 @@ class Panel:
         """The rows that can be predicted from `order` lags."""
         return np.flatnonzero(self.history >= order)
 
+    def index(self, rows: Ints) -> pd.Index:
+        """Their times, with their trials' names if there are several."""
+        times = self.times[0].append(self.times[1:])[rows]
+        if len(self.times) == 1:
+            return times
+        return pd.MultiIndex.from_arrays([pd.Index(self.trial_names, name="trial")[self.trial[rows]], times])
+
     def require_rows(self, order: int, needed: int, advice: str = "") -> None:
         """Raise an error that says what is in the way if fewer than `needed` rows can be predicted."""
         if (usable := len(self.rows(order))) >= needed:

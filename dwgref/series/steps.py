@@ -52,8 +52,12 @@ def find_steps(series: Standardised, eligible: Bools) -> list[Staircase]:
         values = np.ascontiguousarray(series.read(rows, block).T)
         proposals = [_supported_steps(model, values, price) for model in models]
         for at in sorted(set().union(*proposals)):
-            best = _best_account(models, values[at], [starts.get(at, rows[:0]) for starts in proposals], price)
-            if 0 < len(best.starts) <= _MOST_STEPS and best.beats_own_past(panel.history[rows], depth, price / 2):
+            best = _best_account(
+                models, values[at], [starts.get(at, rows[:0]) for starts in proposals], price
+            )
+            if 0 < len(best.starts) <= _MOST_STEPS and best.beats_own_past(
+                panel.history[rows], depth, price / 2
+            ):
                 accounts[int(block[at])] = best
 
     if len(shared := _shared_starts(list(accounts.values()))):
@@ -101,7 +105,8 @@ class _Account:
         predicted = np.flatnonzero(history >= depth)
         level = self.sizes @ steps_at(self.starts, np.arange(len(self.values)))
         without, within = (
-            _least_deviance(values, predicted, depth, self.model.basis) for values in (self.values, self.values - level)
+            _least_deviance(values, predicted, depth, self.model.basis)
+            for values in (self.values, self.values - level)
         )
         return without - within > price * len(self.starts)
 
@@ -121,7 +126,9 @@ def _best_account(models: list[Autoregression], values: Floats, starts: list[Int
 
 def _shared_starts(accounts: list[_Account]) -> Ints:
     """Where several series step at the very same row, which chance all but rules out."""
-    starts, counts = np.unique(np.concatenate([[], *(account.starts for account in accounts)]), return_counts=True)
+    starts, counts = np.unique(
+        np.concatenate([[], *(account.starts for account in accounts)]), return_counts=True
+    )
     shared = counts >= max(_FEWEST_SHARERS, _LEAST_SHARE * len(accounts))
     most_shared = starts[shared][np.argsort(-counts[shared], kind="stable")].astype(np.int64)
     distinct = [start for at, start in enumerate(most_shared) if _apart(start, most_shared[:at])]
@@ -133,7 +140,9 @@ def _with_shared(models: list[Autoregression], values: Floats, own: Ints, shared
     best = _best_account(models, values, [own] * len(models), _KNOWN_PRICE)
     for start in shared:
         if _apart(start, own):
-            more = _best_account(models, values, [np.sort(np.r_[best.starts, start])] * len(models), _KNOWN_PRICE)
+            more = _best_account(
+                models, values, [np.sort(np.r_[best.starts, start])] * len(models), _KNOWN_PRICE
+            )
             best = min(best, more, key=lambda account: account.cost)
     return best
 

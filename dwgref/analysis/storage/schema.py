@@ -5,7 +5,10 @@ The objects may change freely, along with `fields_of` and `result_from`. Changin
 
 from typing import Any
 
+import pandas as pd
+
 from dwgref.analysis.adjustments import Adjustments
+from dwgref.analysis.factors import Factors, FactorState
 from dwgref.analysis.model import Ending, Model, Noise, Result
 from dwgref.analysis.storage.kinds import (
     ARRAY,
@@ -80,6 +83,18 @@ FIELDS: dict[str, Kind] = {
     "steps": list_of(record(COUNT, LABEL, optional(TEXT), NUMBER)),  # series, time, trial, size
     "lagged_exog_coefficients": ARRAY,  # [lag - 1, regressor, target]
     "last_exog": ARRAY,
+    "own_lags": ARRAY,
+    "weighted": FLAG,
+    "factor_loadings": ARRAY,
+    "factor_delays": ARRAY,
+    "factor_courses": ARRAY,
+    "factor_times": list_of(INDEX),  # the times, after their trials if there are several
+    "factor_effects": ARRAY,
+    "factor_transition": ARRAY,
+    "factor_gain": ARRAY,
+    "factor_state": ARRAY,
+    "edge_order": COUNT,
+    "misfits": list_of(TEXT),
 }
 
 
@@ -96,6 +111,7 @@ def decode(stored: dict[str, Any], archive: Any) -> dict[str, Any]:
 def fields_of(result: Result) -> dict[str, Any]:
     model, selection = result.model, result.selection
     cadence, ending, adjustments = model.cadence, model.ending, model.adjustments
+    factors, times = adjustments.factors, adjustments.factors.courses.index
     return {
         "series": model.names,
         "scores": result.scores,
@@ -143,6 +159,18 @@ def fields_of(result: Result) -> dict[str, Any]:
         "steps": [[step.series, step.time, step.trial, step.size] for step in adjustments.steps],
         "lagged_exog_coefficients": model.lagged_drive,
         "last_exog": ending.exog,
+        "own_lags": adjustments.own_lags,
+        "weighted": adjustments.weighted,
+        "factor_loadings": factors.loadings.to_numpy(),
+        "factor_delays": factors.delays.to_numpy(),
+        "factor_courses": factors.courses.to_numpy(),
+        "factor_times": [times.get_level_values(level) for level in range(times.nlevels)],
+        "factor_effects": model.factor_state.effects,
+        "factor_transition": model.factor_state.transition,
+        "factor_gain": model.factor_state.gain,
+        "factor_state": model.factor_state.value,
+        "edge_order": selection.order,
+        "misfits": selection.misfits,
     }
 
 
@@ -179,15 +207,33 @@ def _model(fields: dict[str, Any]) -> Model:
             origin_clock=fields["last_window_step"],
             lead=fields["steps_after_window"],
         ),
+        factor_state=FactorState(
+            fields["factor_effects"],
+            fields["factor_transition"],
+            fields["factor_gain"],
+            fields["factor_state"],
+        ),
         adjustments=_adjustments(fields),
     )
 
 
 def _adjustments(fields: dict[str, Any]) -> Adjustments:
+    levels = fields["factor_times"]
+    times = pd.MultiIndex.from_arrays(levels) if len(levels) > 1 else levels[0]
     return Adjustments(
         logs=tuple(Log(*log) for log in fields["logs"]),
         steps=tuple(Step(*step) for step in fields["steps"]),
         exog_lags=len(fields["lagged_exog_coefficients"]),
+        own_lags=fields["own_lags"],
+        weighted=fields["weighted"],
+        burst_rows=fields["burst_rows"],
+        factors=Factors.labelled(
+            fields["factor_loadings"],
+            fields["factor_delays"],
+            fields["factor_courses"],
+            fields["series"],
+            times,
+        ),
     )
 
 
@@ -199,6 +245,8 @@ def _selection(fields: dict[str, Any]) -> Selection:
         lam=fields["lam"],
         threshold=fields["threshold"],
         fdr=fields["fdr"],
+        order=fields["edge_order"],
+        misfits=tuple(fields["misfits"]),
         burst_rows=fields["burst_rows"],
         at_grid_end=fields["at_grid_end"],
         l2_ratio=fields["l2_ratio"],

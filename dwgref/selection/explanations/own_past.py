@@ -44,7 +44,7 @@ def smoothed_series(series: Standardised) -> Ints:
     return np.concatenate(found)
 
 
-def unwhite_series(errors: Errors, depth: int) -> Ints:
+def unwhite_series(errors: Errors, depth: int, level: float = LEVEL) -> Ints:
     """Those whose errors are autocorrelated within `depth` lags, by a test that volatility cannot fool."""
     if depth < 1:
         return np.arange(0)
@@ -56,7 +56,7 @@ def unwhite_series(errors: Errors, depth: int) -> Ints:
         products = np.einsum("ts,ts->s", spaced[lag:], spaced[:-lag])
         variances = np.einsum("ts,ts->s", squares[lag:], squares[:-lag])
         statistics[lag - 1] = products**2 / np.where(variances > 0, variances, 1)
-    level = LEVEL / (2 * spaced.shape[1])
+    level /= 2 * spaced.shape[1]
     at_one_lag = statistics.max(axis=0) > special.chdtri(1, level / depth)
     over_all_lags = statistics.sum(axis=0) > special.chdtri(depth, level)
     return np.flatnonzero(at_one_lag | over_all_lags)

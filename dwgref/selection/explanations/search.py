@@ -8,7 +8,7 @@ from dwgref.runtime.arrays import Bools
 from dwgref.selection.background import Background
 from dwgref.selection.errors import Errors
 from dwgref.selection.evidence import settle
-from dwgref.selection.explanations.hidden_factors import find_factors, refined
+from dwgref.selection.explanations.hidden_factors import find_factors, refined, refitted
 from dwgref.selection.explanations.own_past import fit_own_past, smoothed_series, unwhite_series
 from dwgref.selection.explanations.volatility import with_steady_scale
 from dwgref.selection.proposer import Proposer
@@ -51,6 +51,22 @@ def adapted(proposer: Proposer, support: Bools) -> Background:
     else:
         support = settle(proposer, support)[0]
     return _with_own_past(proposer, support, Errors.of(proposer, support))
+
+
+def for_refit(proposer: Proposer, support: Bools, longest: int | None) -> Proposer:
+    """The equations that give the coefficients: with the bursts, and with at most `longest` own lags."""
+    background = proposer.background
+    if not (background.own_past or background.factors or len(background.bursts)):
+        return proposer
+    proposer = proposer.at(proposer.order, solves=False)
+    if background.own_past:
+        depth = min(deepest(proposer.series), longest or background.own_past.depth)
+        background = replace(
+            background, own_past=fit_own_past(proposer, support, background.own_past.series, depth)
+        )
+    if background.factors:
+        background = replace(background, factors=refitted(proposer.against(background), support))
+    return proposer.against(replace(background, bursts=background.bursts[:0]))
 
 
 def _with_own_past(proposer: Proposer, support: Bools, errors: Errors) -> Background:

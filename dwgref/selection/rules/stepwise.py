@@ -6,6 +6,7 @@ import numpy as np
 
 from dwgref.runtime.arguments import number_in
 from dwgref.runtime.arrays import Bools, Floats
+from dwgref.runtime.wording import percent
 from dwgref.selection.evidence import add_and_drop, critical_values, evidence, level_for, settle
 from dwgref.selection.outliers import robust_statistics
 from dwgref.selection.proposer import Proposer
@@ -44,7 +45,10 @@ class Stepwise(Rule):
         )
 
     def describe(self, choice: Choice) -> str:
-        return "proposed by DWGLASSO and decided by refits"
+        method = "proposed by DWGLASSO and decided by refits"
+        if choice.misfits:
+            return f"{method}; the model misses something, so the share of false edges is unknown"
+        return f"{method}, aiming at {percent(self.fdr)} false edges"
 
     def _drop_fragile_edges(self, proposer: Proposer, support: Bools, scores: Floats, level: float) -> float:
         """Cap each edge's score by its robust statistic, drop those that fail, and return the threshold."""

@@ -1,0 +1,110 @@
+"""What the errors show that the model still misses. Any of it can make more false edges than the aim."""
+
+import numpy as np
+from scipy import special
+
+from dwgref.runtime.arrays import Bools
+from dwgref.runtime.wording import counted, listing, option
+from dwgref.selection.errors import Errors
+from dwgref.selection.explanations.hidden_factors import move_together
+from dwgref.selection.explanations.own_past import unwhite_series
+from dwgref.selection.late_lags import late_effects
+from dwgref.selection.proposer import Proposer
+from dwgref.series.autoregression import deepest
+from dwgref.series.blocks import BLOCK_CELLS
+
+_LEVEL = 0.001  # the chance of each false alarm
+_LATE_LAGS = 24  # at least; twice the order if that is more
+_LATE_COLUMNS = 5000  # series times lags
+_LATE_CELLS = 200_000  # series times rows
+_FEWEST_LATE_ROWS = 1000
+_MOST_PAIRS = 2000  # that are watched for a change
+_FILTERED = 0.01  # the share of its variance that a series' own past leaves once it has been filtered
+
+
+def misfits(proposer: Proposer, support: Bools, errors: Errors, adjusted: bool) -> tuple[str, ...]:
+    """A sentence for each."""
+    found = [
+        _late_edges(proposer, errors),
+        _autocorrelation(proposer, errors),
+        _shared_movement(proposer, errors, adjusted),
+        _change(proposer, support, errors),
+        _filtering(proposer, support),
+    ]
+    return tuple(sentence for sentence in found if sentence)
+
+
+def _late_edges(proposer: Proposer, errors: Errors) -> str | None:
+    panel, n, order = proposer.series.panel, proposer.n_series, proposer.order
+    latest = slice(-max(_LATE_CELLS // n, _FEWEST_LATE_ROWS), None)
+    values, rows = errors.values[latest], errors.rows[latest]
+    reached_by_most_rows = int(np.quantile(panel.history[rows], 0.25))
+    longest = min(max(_LATE_LAGS, 2 * order), _LATE_COLUMNS // n, reached_by_most_rows)
+    if longest <= order:
+        return None
+
+    usable = panel.history[rows] >= longest
+    effects = late_effects(
+        values[usable], rows[usable], proposer.series, range(order + 1, longest + 1), _LEVEL
+    )
+    effects = effects.among(~np.eye(n, dtype=bool) & ~proposer.penalty.forbidden)
+    if not (lag := effects.strongest_lag):
+        return None
+    effects = effects.at(lag)
+    best = effects.statistics.argmax()
+    pair = f"{panel.names[effects.sources[best]]} -> {panel.names[effects.targets[best]]}"
+    others = f" and {counted(len(effects.lags) - 1, 'more pair')}" if len(effects.lags) > 1 else ""
+    return (
+        f"There is evidence at lag {lag}, beyond the order, for {pair}{others}. Try {option('order', lag)}."
+    )
+
+
+def _autocorrelation(proposer: Proposer, errors: Errors) -> str | None:
+    unwhite = unwhite_series(errors, deepest(proposer.series), _LEVEL)
+    if not len(unwhite):
+        return None
+    return f"The errors of {listing(proposer.series.panel.names[unwhite])} still depend on their own past."
+
+
+def _shared_movement(proposer: Proposer, errors: Errors, adjusted: bool) -> str | None:
+    """Correlated errors are no misfit once factors have been tried, and have predicted nothing."""
+    factors = proposer.background.factors
+    if (adjusted and not factors) or not errors.n_telling or not move_together(errors):
+        return None
+    if factors:
+        return f"The errors move together even after {counted(factors.model.count, 'factor')}, so there may be more."
+    return "The errors move together, and no hidden factor was looked for."
+
+
+def _change(proposer: Proposer, support: Bools, errors: Errors) -> str | None:
+    """If an effect is constant, the running sum of its source times the error is a Brownian bridge."""
+    pairs = np.argwhere(support)
+    pairs = pairs[:: -(-len(pairs) // _MOST_PAIRS) or 1]
+    rows, statistics = errors.rows, [np.zeros(0)]
+    past = proposer.series.read(rows - 1) * proposer.background.gains_at(rows)[:, None]
+    step = max(1, BLOCK_CELLS // len(rows))
+    for targets, sources in (pairs[first : first + step].T for first in range(0, len(pairs), step)):
+        products = errors.values[:, targets] * past[:, sources]
+        variances, sums = np.cumsum(products**2, axis=0) + np.finfo(float).tiny, np.cumsum(products, axis=0)
+        bridge = sums - variances / variances[-1] * sums[-1]
+        statistics.append(np.abs(bridge).max(axis=0) / np.sqrt(variances[-1]))
+    chances = special.kolmogorov(np.concatenate(statistics))
+    changing = np.unique(pairs[chances < _LEVEL / max(1, len(pairs)), 0])
+    if not len(changing):
+        return None
+    names = listing(proposer.series.panel.names[changing])
+    return f"The effects on {names} change over time. Try fitting shorter periods apart."
+
+
+def _filtering(proposer: Proposer, support: Bools) -> str | None:
+    own = proposer.background.own_past
+    if own is None:
+        return None
+    filtered = own.series[
+        own.remainders[proposer.rows].var(axis=0) < _FILTERED * (1 - own.autocorrelation**2)
+    ]
+    edges = support & ~proposer.penalty.free
+    if not len(with_edges := filtered[(edges.any(axis=0) | edges.any(axis=1))[filtered]]):
+        return None
+    names = listing(proposer.series.panel.names[with_edges])
+    return f"A filter seems to have smoothed {names}, which can turn edges around. Fit the unfiltered data."
