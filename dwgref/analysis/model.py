@@ -108,13 +108,13 @@ class Model:
         stacked = sparse.coo_array((own.data, (own.row, lags * size + sources)), (size, size * order))
         from_state = sparse.coo_array(np.hstack([state.effects, state.transition]).T)
         stacked += sparse.coo_array((from_state.data, (from_state.row, n + from_state.col)), stacked.shape)
+        units = np.r_[self.scale, np.ones(size - n)]
+        return VARProcess._fitted(stacked, self._joint_noise, pd.RangeIndex(size), units)
 
-        def noise() -> Floats:
-            of_series = self.noise.covariance()
-            with_state = of_series @ state.gain
-            return np.block([[of_series, with_state], [with_state.T, state.gain.T @ with_state]])
-
-        return VARProcess._fitted(stacked, noise, pd.RangeIndex(size), np.r_[self.scale, np.ones(size - n)])
+    def _joint_noise(self) -> Floats:
+        of_series, gain = self.noise.covariance(), self.factor_state.gain
+        with_state = of_series @ gain
+        return np.block([[of_series, with_state], [with_state.T, gain.T @ with_state]])
 
 
 @dataclass(frozen=True, eq=False)

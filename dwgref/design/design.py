@@ -2,18 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
-from dwgref.design.lags import Lags
 from dwgref.design.layouts import Filters
 from dwgref.design.moments import Moments
 from dwgref.design.regressors import Regressors
 from dwgref.design.residuals import FromMoments, FromRows, Source
 from dwgref.runtime.arrays import EPS, Floats, Ints
 from dwgref.series.blocks import row_blocks
-from dwgref.series.standardised import TERM_CUTOFF, Standardised
+from dwgref.series.standardised import TERM_CUTOFF
 
 _FLAT = 1e-12  # what the free columns leave of a column's mean square is rounding error below this share
 _FEWEST_ROWS = 16
@@ -63,12 +62,6 @@ class Design:
     free: Callable[[Ints], Floats] | None = None
     trained: FreeFit | None = None
     doubt: Callable[[Ints], Floats] | None = None
-
-    @classmethod
-    def of(cls, series: Standardised, order: int, rows: Ints) -> "Design":
-        """The autoregression of `series`, with its terms and exogenous regressors free."""
-        free = partial(series.free_columns, lagged=series.lagged_exog(order))
-        return cls(Lags(series.read, series.panel.n_series, order), rows, free)
 
     def held_out(self, rows: Ints) -> "Design":
         """Other rows, net of the free columns as they were fitted here."""

@@ -1,5 +1,6 @@
-"""Regressors that are made from others: with some targets replaced, or with weighted rows."""
+"""Regressors that are made from others: with other targets, weighted rows or remembered moments."""
 
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -50,3 +51,20 @@ class Weighted(Regressors):
 
     def products(self, rows: Ints, columns: Floats) -> tuple[Floats, Floats]:
         return self._base.products(rows, columns * self._gains[rows, None])
+
+
+class Remembered(Regressors):
+    """For many designs that differ only in their free columns. The moments at `rows` are formed once."""
+
+    def __init__(self, base: Regressors, rows: Ints) -> None:
+        self._base, self._rows, self._moments = base, rows, base.moments(rows)
+        self.width, self.n_targets, self.n_groups = base.shape
+
+    def block(self, rows: Ints) -> tuple[Floats, Floats]:
+        return self._base.block(rows)
+
+    def products(self, rows: Ints, columns: Floats) -> tuple[Floats, Floats]:
+        return self._base.products(rows, columns)
+
+    def moments(self, rows: Ints) -> Moments:
+        return deepcopy(self._moments) if np.array_equal(rows, self._rows) else self._base.moments(rows)

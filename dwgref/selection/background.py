@@ -1,10 +1,12 @@
 """What the default rule's equations allow for besides the graph. Every edge has to add to it."""
 
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
 from dwgref.design.design import Design
+from dwgref.design.lags import Lags
 from dwgref.design.regressors import Regressors
 from dwgref.design.reshaped import Retargeted, Weighted
 from dwgref.factors.estimation import Estimate
@@ -68,16 +70,15 @@ class Background:
     def gains_at(self, rows: Ints) -> Floats:
         return np.ones(len(rows)) if self.gains is None else self.gains[rows]
 
-    def design(self, series: Standardised, order: int, rows: Ints) -> Design:
-        """The factors' state is the last of its free columns."""
-        plain = Design.of(series, order, rows)
-        known = plain.free
-        assert known is not None
-        regressors: Regressors = plain.regressors
+    def regressors(self, series: Standardised, order: int) -> Regressors:
+        regressors: Regressors = Lags(series.read, series.panel.n_series, order)
         if self.own_past:
             regressors = Retargeted(regressors, self.own_past.series, self.own_past.remainders)
-        if self.gains is not None:
-            regressors = Weighted(regressors, self.gains)
+        return regressors if self.gains is None else Weighted(regressors, self.gains)
+
+    def design(self, series: Standardised, regressors: Regressors, rows: Ints) -> Design:
+        """The free columns are the terms, the exogenous regressors and their lags, and the factors' state."""
+        known = partial(series.free_columns, lagged=series.lagged_exog(regressors.width))
         courses = self.factors.courses if self.factors else None
 
         def free(rows: Ints) -> Floats:

@@ -97,20 +97,19 @@ def _choose(request: Request, proposer: Proposer) -> tuple[Proposer, pd.Series |
     if not rule.adjusts:
         return proposer, orders, choice
 
-    errors = Errors.of(proposer, choice.support)
-    if request.adjust and (revised := second_look(proposer, choice.support, errors)):
-        del choice, errors  # which frees the first moments
-        background, support = revised
-        proposer = proposer.against(background)
-        proposer, orders = request.at_best_order(proposer)
-        proposer = proposer.against(adapted(proposer, support))
-        choice = rule.choose(proposer)
-        errors = Errors.of(proposer, choice.support)
-    return (
-        proposer,
-        orders,
-        replace(choice, misfits=misfits(proposer, choice.support, errors, request.adjust)),
-    )
+    errors, rival_edges = Errors.of(proposer, choice.support), None
+    if request.adjust:
+        findings = second_look(proposer, choice.support, errors)
+        rival_edges = findings.rival_edges
+        if findings.background is not proposer.background:
+            del choice  # which frees the first moments
+            proposer = proposer.against(findings.background)
+            proposer, orders = request.at_best_order(proposer)
+            proposer = proposer.against(adapted(proposer, findings.support))
+            choice = rule.choose(proposer)
+            errors = Errors.of(proposer, choice.support)
+    found = misfits(proposer, choice.support, errors, request.adjust, rival_edges)
+    return proposer, orders, replace(choice, misfits=found)
 
 
 def _certificate(point: Point, tol: float) -> Certificate:

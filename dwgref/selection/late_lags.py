@@ -29,11 +29,6 @@ class LateEffects:
         return self._where(self.lags == lag)
 
     @property
-    def last_lag(self) -> int:
-        """0 if there is none."""
-        return int(self.lags.max(initial=0))
-
-    @property
     def strongest_lag(self) -> int:
         """The one with the most evidence, or 0. The others may be its echoes through third series."""
         return int(np.bincount(self.lags, self.statistics, minlength=1).argmax())

@@ -22,12 +22,15 @@ _MOST_PAIRS = 2000  # that are watched for a change
 _FILTERED = 0.01  # the share of its variance that a series' own past leaves once it has been filtered
 
 
-def misfits(proposer: Proposer, support: Bools, errors: Errors, adjusted: bool) -> tuple[str, ...]:
+def misfits(
+    proposer: Proposer, support: Bools, errors: Errors, adjusted: bool, rival_edges: int | None
+) -> tuple[str, ...]:
     """A sentence for each."""
     found = [
         _late_edges(proposer, errors),
         _autocorrelation(proposer, errors),
         _shared_movement(proposer, errors, adjusted),
+        _rival(rival_edges),
         _change(proposer, support, errors),
         _filtering(proposer, support),
     ]
@@ -74,6 +77,12 @@ def _shared_movement(proposer: Proposer, errors: Errors, adjusted: bool) -> str 
     if factors:
         return f"The errors move together even after {counted(factors.model.count, 'factor')}, so there may be more."
     return "The errors move together, and no hidden factor was looked for."
+
+
+def _rival(n_edges: int | None) -> str | None:
+    if n_edges is None:
+        return None
+    return f"Hidden factors with only {counted(n_edges, 'edge')} would predict nearly as well."
 
 
 def _change(proposer: Proposer, support: Bools, errors: Errors) -> str | None:

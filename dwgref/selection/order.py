@@ -14,6 +14,9 @@ from dwgref.series.standardised import Standardised
 _LONGEST = 12
 _PROBED_COLUMNS = 2500  # up to this many regressors, late lags are looked for
 _LATE_LEVEL = 0.01  # the chance of finding anything at a later lag, where there is nothing
+_SEEN_SHARE = 0.25  # single effects that stand out are only a part of what a lag adds
+_NEW_SHARE = 0.05
+_STRONG = 50.0  # a chi-squared statistic: seven standard errors
 
 
 def largest_order(series: Standardised) -> int:
@@ -53,10 +56,24 @@ def select_order(proposer: Proposer, rule: Rule, largest: int) -> tuple[int, pd.
 
         probed = order
         effects = _left_out(proposer.at(order, rows), graphs[order], longest_probe)
-        last_evidence = effects.last_lag
+        last_evidence = _lag_that_may_pay(effects, order, proposer.n_series * np.log(len(rows)))
         if rule.takes_late_edges:
-            new_pairs = ~graphs[order] & ~proposer.penalty.forbidden
-            order = max(order, effects.among(new_pairs).strongest_lag)
+            edges, closed = graphs[order] & ~proposer.penalty.free, graphs[order] | proposer.penalty.forbidden
+            order = max(order, _lag_of_new_edges(effects.among(~closed), int(edges.sum())))
+
+
+def _lag_that_may_pay(effects: LateEffects, order: int, price: float) -> int:
+    """The last at which the evidence so far could come near the `price` of each further lag, or 0."""
+    evidence = np.bincount(effects.lags, effects.statistics, minlength=1).cumsum()
+    lags = np.unique(effects.lags)
+    return int(lags[evidence[lags] >= _SEEN_SHARE * price * (lags - order)].max(initial=0))
+
+
+def _lag_of_new_edges(effects: LateEffects, n_edges: int) -> int:
+    """More lags weaken every test, so the edges to be gained must be many beside `n_edges`, or one strong."""
+    strongest = effects.at(effects.strongest_lag)
+    many = len(strongest.lags) >= _NEW_SHARE * n_edges
+    return effects.strongest_lag if many or (strongest.statistics > _STRONG).any() else 0
 
 
 def _criterion_and_graph(rule: Rule, proposer: Proposer) -> tuple[float, Bools]:

@@ -7,6 +7,8 @@ import numpy as np
 
 from dwgref.design.layouts import Filters
 from dwgref.design.moments import Moments
+from dwgref.design.reshaped import Remembered
+from dwgref.factors.estimation import Estimate
 from dwgref.penalties import Penalty
 from dwgref.problem.problem import Problem
 from dwgref.runtime.arrays import Bools, Floats, Ints
@@ -88,6 +90,8 @@ class Proposer:
         False if graphs will only be scored, which saves the solver's copies of the moments.
     background
         What the equations allow for besides the series' lags.
+    remembered
+        The regressors, if their moments are to be shared with other proposers.
     """
 
     series: Standardised
@@ -98,13 +102,22 @@ class Proposer:
     chosen_rows: Ints | None = None
     solves: bool = True
     background: Background = field(default_factory=Background)
+    remembered: Remembered | None = None
 
     def at(self, order: int, rows: Ints | None = None, *, solves: bool = True) -> "Proposer":
         """The same at another order, or on other rows."""
-        return replace(self, order=order, chosen_rows=rows, solves=solves)
+        return replace(self, order=order, chosen_rows=rows, solves=solves, remembered=None)
 
     def against(self, background: Background) -> "Proposer":
-        return replace(self, background=background)
+        return replace(self, background=background, remembered=None)
+
+    def with_factors(self, factors: Estimate | None) -> "Proposer":
+        """For scoring graphs. Those that are made from it in turn share its moments."""
+        remembered = self.remembered or Remembered(
+            self.background.regressors(self.series, self.order), self.rows
+        )
+        background = replace(self.background, factors=factors)
+        return replace(self, solves=False, background=background, remembered=remembered)
 
     @property
     def n_series(self) -> int:
@@ -118,7 +131,8 @@ class Proposer:
     @cached_property
     def problem(self) -> Problem:
         require_memory(len(self.rows), self.n_series, self.order)
-        design = self.background.design(self.series, self.order, self.rows)
+        regressors = self.remembered or self.background.regressors(self.series, self.order)
+        design = self.background.design(self.series, regressors, self.rows)
         return Problem(design, self.penalty, self.series.panel.names)
 
     @cached_property

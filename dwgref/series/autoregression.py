@@ -11,7 +11,7 @@ from dwgref.series.standardised import TERM_CUTOFF, Standardised
 
 LEVEL = 0.01  # the chance of making a needless adjustment of one kind to any series
 LAGS = 2  # enough for a rhythm; many more would mimic a step as well as a step does
-_DEEPEST = 24
+DEEPEST = 24
 _ROWS_KEPT = 0.85  # every run of rows loses its first ones to the lags
 _ROWS_PER_LAG = 8
 _FEWEST_ROWS = 40  # fewer cannot tell one account of a series from another
@@ -29,7 +29,7 @@ def deepest(series: Standardised) -> int:
         left = len(panel.rows(depth))
         return left >= _ROWS_KEPT * n_rows and left - series.n_free >= _ROWS_PER_LAG * depth
 
-    return max(filter(affordable, range(1, _DEEPEST + 1)), default=0)
+    return max(filter(affordable, range(1, DEEPEST + 1)), default=0)
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,6 +19,7 @@ def upgrade(fields: dict[str, Any]) -> dict[str, Any]:
         "last_exog": np.zeros((0, n_exog)),
         "own_lags": np.zeros(n_series, dtype=np.int64),
         "weighted": False,
+        "rows_set_aside": 0,  # its bursts are named in its description
         "factor_loadings": np.zeros((n_series, 0)),
         "factor_delays": np.zeros((n_series, 0), dtype=np.int64),
         "factor_courses": np.zeros((0, 0)),

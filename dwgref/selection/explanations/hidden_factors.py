@@ -1,89 +1,72 @@
 """Whether a few hidden drivers predict the series better than the edges that they replace."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy import linalg
 
 from dwgref.design.least_squares import least_squares
-from dwgref.factors.estimation import Estimate, Sample, estimate, smoothed
-from dwgref.factors.model import Courses, slots_from
 from dwgref.runtime.arrays import Bools, Floats
 from dwgref.selection.errors import Errors, latest_rows
-from dwgref.selection.evidence import add_and_drop, settle
+from dwgref.selection.explanations.alternation import Account, Alternation
 from dwgref.selection.proposer import Proposer
 
 _COUNTS = (1, 2, 3, 4, 6, 8)
 _SERIES_PER_FACTOR = 3  # fewer could not tell a factor from edges among themselves
-_ROWS_PER_FACTOR = 50
+_ROWS_PER_FACTOR, _VALUES_PER_FACTOR = 30, 1000
 _SHARED_GAIN = 2.5  # of deviance for each series; chance gives the first principal component about 2
 _SHARED_MARGIN = 10.0  # for chance's fluctuation among few series
-_WINDOW, _LEAD = 6, 1  # at the start, and how many steps before most series a factor may reach some
-_FIRST_DOUBT = 0.2  # the standard deviation of a starting course's error, beside its own of 1
-_STRICT_LEVELS = (1e-18, 1e-12, 1e-8, 1e-4)
-_ROUNDS = 3
-_SAME_GRAPH = 0.03  # the share of its groups that may change in a last round
 _SIMILAR_GRAPH = 0.75  # the share of the first graph's edges that mere correlated noise leaves in place
+_HUB = 0.25  # the share of the series that one drives
 _PRICE = 2.0  # of a coefficient, in deviance, as in AIC
+_LENIENT_PRICE = 1.25  # a little above the 1 that a coefficient gains by chance
 _LEAST_SHRINKAGE = 0.05
-DEBUG = False
 
 
 @dataclass(frozen=True, eq=False)
-class Account:
-    """A graph, and the factors that go with it."""
+class Verdict:
+    """The `account` with factors, if one has earned its place.
 
-    support: Bools
-    factors: Estimate
-
-
-def find_factors(proposer: Proposer, support: Bools, errors: Errors) -> Account | None:
-    """Add factors while they help or the errors still move together, and keep the number that predicts best.
-
-    `support` is the graph without any, and `errors` are its own.
+    Otherwise, if one came close with far fewer edges, `rival_edges` is their number.
     """
-    most = min((errors.n_telling - 2) // _SERIES_PER_FACTOR, len(errors.rows) // _ROWS_PER_FACTOR)
+
+    account: Account | None = None
+    rival_edges: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class _Candidate:
+    """Its costs are relative to the graph without factors. They differ in the price of the factors."""
+
+    account: Account
+    cost: float
+    lenient_cost: float
+    leaves_movement: bool
+
+
+def find_factors(proposer: Proposer, support: Bools, errors: Errors) -> Verdict:
+    """`support` is the graph without any, and `errors` are its own."""
+    n, n_rows = errors.n_telling, len(errors.rows)
+    most = min((n - 2) // _SERIES_PER_FACTOR, n_rows // _ROWS_PER_FACTOR, n * n_rows // _VALUES_PER_FACTOR)
     if most < 1 or not move_together(errors):
-        return None
-    search = _Search(proposer, support, errors.values.any(axis=0))
-    best, least = None, search.cost_without_factors
-    for count in sorted({min(count, most) for count in _COUNTS}):
-        account = search.with_factors(count)
-        cost = search.cost(account)
-        if DEBUG:
-            print(
-                "  r",
-                count,
-                round(cost - search.cost_without_factors),
-                int(account.support.sum() - len(support)),
-                account.factors.courses.window,
-                int(support.sum() - len(support)),
-                int((account.support & support).sum() - len(support)),
-            )
-        if cost < least:
-            best, least = account, cost
-        elif count > 1 and search.changes_little(account) or not search.leaves_movement(account):
-            break
-    if best is None:
-        return None
-    again = search.anneal(best.support, best.factors.courses)
-    if DEBUG:
-        print("  again", round(search.cost(again) - least))
-    return search.on_all_rows(again if search.cost(again) < least else best)
+        return Verdict()
+    contest = _Contest(proposer.at(proposer.order, latest_rows(proposer)), support, errors.values.any(axis=0))
+    candidates = contest.candidates(sorted({min(count, most) for count in _COUNTS}))
+    best = min(candidates, key=lambda candidate: candidate.cost)
+    if best.cost >= 0:
+        rival = min(candidates, key=lambda candidate: candidate.lenient_cost)
+        is_close = rival.lenient_cost < 0 and not contest.keeps_the_graph(rival.account)
+        return Verdict(
+            rival_edges=int((rival.account.support & ~proposer.penalty.free).sum()) if is_close else None
+        )
 
-
-def refined(proposer: Proposer, support: Bools) -> Account:
-    """The factors that `proposer` has and the graph, adapted to each other at its order and on its rows."""
-    assert proposer.background.factors is not None
-    return _Alternation(proposer).anneal(support, proposer.background.factors.courses, ())
-
-
-def refitted(proposer: Proposer, support: Bools) -> Estimate:
-    """The factors that `proposer` has, adapted to this graph."""
-    assert proposer.background.factors is not None
-    return estimate(
-        _Alternation(proposer).sample, support, proposer.background.factors.courses, reframe=False
-    )
+    # Too few factors leave false edges, and errors that still move together are evidence for another.
+    for fewer, more in pairwise(candidates):
+        if fewer is best and fewer.leaves_movement and more.lenient_cost < fewer.lenient_cost:
+            best = more
+    account = contest.polished(best).account
+    return Verdict(Account(account.support, Alternation(proposer).extended(account.factors)))
 
 
 def move_together(errors: Errors) -> bool:
@@ -101,87 +84,76 @@ def _principal_axes(values: Floats, count: int) -> tuple[Floats, Floats]:
     return squares / len(values), values.T @ axes if wide else axes
 
 
-class _Alternation:
-    """The factors given the graph, then the graph given the factors."""
-
-    def __init__(self, proposer: Proposer) -> None:
-        background = replace(proposer.background, factors=None)
-        self.plain = proposer.at(proposer.order, proposer.rows, solves=False).against(background)
-        self.sample = Sample(self.plain.problem.design, background.gains_at(proposer.rows))
-
-    def given(self, factors: Estimate) -> Proposer:
-        return self.plain.against(replace(self.plain.background, factors=factors))
-
-    def anneal(self, support: Bools, courses: Courses, levels: tuple[float, ...] = _STRICT_LEVELS) -> Account:
-        """Edges must first pass at strict `levels`, and at last at the usual one.
-
-        Whatever the factors and the edges start with, they tend to keep. This way the strong edges stay, so
-        that no factor imitates them, and the factors have the first claim on the rest.
-        """
-        factors = estimate(self.sample, support, courses, reframe=False)
-        for level in levels:
-            support, _ = add_and_drop(self.given(factors), support, level, self.plain.most_sources)
-            factors = estimate(self.sample, support, factors.courses)
-        for _ in range(_ROUNDS):
-            before, support = support, settle(self.given(factors), support)[0]
-            window, factors = factors.courses.window, estimate(self.sample, support, factors.courses)
-            changes = np.count_nonzero(support != before)
-            if changes <= _SAME_GRAPH * support.sum() and factors.courses.window <= window:
-                break
-        return Account(support, factors)
-
-
-class _Search(_Alternation):
-    """Where to start from, and how to compare what comes of it. It uses only the latest rows."""
+class _Contest:
+    """Accounts with factors against the graph `support` without, judged on the `telling` series' errors."""
 
     def __init__(self, proposer: Proposer, support: Bools, telling: Bools) -> None:
-        super().__init__(proposer.at(proposer.order, latest_rows(proposer)))
-        self._whole, self._support, self._telling = proposer, support, telling
-        design = self.sample.design
+        self._alternation, self._support, self._telling = Alternation(proposer), support, telling
+        self._optional, self._order = ~proposer.penalty.free, proposer.order
+        design = self._alternation.sample.design
         errors = np.vstack(list(design.residuals(least_squares(design, support, use_rows=False))))[:, telling]
         self._spread = errors.std(axis=0)
         self._errors = errors / self._spread
         self._yardstick = _Yardstick(self._errors)
-        self.cost_without_factors = self._yardstick.deviance(self._errors) + self._price(support)
+        self._cost_without = self._yardstick.deviance(self._errors) + self._price(support)
 
-    def with_factors(self, count: int) -> Account:
-        """Start from the series themselves, mixed along the axes on which their errors move together."""
-        rows, (_, axes) = self.plain.rows, _principal_axes(self._errors, count)
-        series = np.vstack([future[:, self._telling] for _, future in self.sample.blocks()])
-        guesses = series / self._spread @ axes / self.sample.gains[:, None]
-        guesses *= np.sign((guesses**3).sum(axis=0)) / guesses.std(
-            axis=0
-        )  # an axis may come with either sign
+    def candidates(self, counts: list[int]) -> list[_Candidate]:
+        """More and more factors, while they help or the errors still move together."""
+        tried, least = list[_Candidate](), 0.0
+        for count in counts:
+            start = self._alternation.start(self._guesses(count))
+            tried.append(latest := self._judged(self._alternation.anneal(self._support, start)))
+            mere_noise = self.keeps_the_graph(latest.account)
+            enough = least < 0 and not latest.leaves_movement
+            if count > 1 and latest.cost >= least and (mere_noise or enough):
+                break
+            least = min(least, latest.cost)
+        return tried
 
-        slots = slots_from(self.plain.series.panel, rows[0])
-        mean = np.zeros((slots[-1] + 1, count))
-        mean[slots[rows] - _LEAD] = guesses
-        errors = _FIRST_DOUBT * np.random.default_rng(0).standard_normal((1, *mean.shape))
-        return self.anneal(self._support, Courses(slots, mean, errors, _WINDOW))
+    def polished(self, candidate: _Candidate) -> _Candidate:
+        """The best of it, of annealing once more, and of giving the first graph's hubs their edges back."""
+        alternation, support, courses = (
+            self._alternation,
+            candidate.account.support,
+            candidate.account.factors.courses,
+        )
+        accounts = [alternation.anneal(support, courses)]
+        hubs = (self._support & self._optional).mean(axis=0) > _HUB
+        if (with_hubs := support | (self._support & hubs)).sum() > support.sum():
+            start = alternation.start(self._guesses(courses.count))
+            accounts.append(alternation.converge(Account(with_hubs, alternation.fit(with_hubs, start))))
+        return min([candidate, *map(self._judged, accounts)], key=lambda candidate: candidate.lenient_cost)
 
-    def cost(self, account: Account) -> float:
-        """The penalised deviance of its predictions. Correlation within a step earns and costs nothing."""
-        model, errors = account.factors.model, account.factors.one_step_errors(self.sample)
-        deviance = self._yardstick.deviance(errors[:, self._telling] / self._spread)
-        return deviance + self._price(account.support) + _PRICE * model.loadings[: -model.count].size
-
-    def changes_little(self, account: Account) -> bool:
-        edges = self._support & ~self.plain.penalty.free
+    def keeps_the_graph(self, account: Account) -> bool:
+        edges = self._support & self._optional
         return bool(np.sum(edges & account.support) >= _SIMILAR_GRAPH * edges.sum())
 
-    def leaves_movement(self, account: Account) -> bool:
-        return move_together(Errors.of(self.given(account.factors), account.support))
+    def _guesses(self, count: int) -> Floats:
+        """The series themselves, mixed along the axes on which their errors move together."""
+        sample, (_, axes) = self._alternation.sample, _principal_axes(self._errors, count)
+        series = np.vstack([future[:, self._telling] for _, future in sample.blocks()])
+        return series / self._spread @ axes / sample.gains[:, None]
 
-    def on_all_rows(self, account: Account) -> Account:
-        factors, slots = account.factors, slots_from(self._whole.series.panel, 0)
-        courses, _ = smoothed(_Alternation(self._whole).sample, factors.model, factors.filters, slots)
-        return Account(account.support, replace(factors, courses=courses))
+    def _judged(self, account: Account) -> _Candidate:
+        """By the penalised deviance of its predictions. Correlation within a step earns and costs nothing."""
+        model, errors = account.factors.model, account.factors.one_step_errors(self._alternation.sample)
+        deviance = self._yardstick.deviance(errors[:, self._telling] / self._spread)
+        of_the_graph = deviance + self._price(account.support) - self._cost_without
+        n_loadings = (len(model.loadings) - model.count) * self._telling.sum()
+        given_factors = self._alternation.plain.with_factors(account.factors)
+        return _Candidate(
+            account,
+            cost=float(of_the_graph + _PRICE * n_loadings + np.log(len(errors)) * model.dynamics.size),
+            lenient_cost=float(of_the_graph + _LENIENT_PRICE * (n_loadings + model.dynamics.size)),
+            leaves_movement=move_together(Errors.of(given_factors, account.support)),
+        )
 
     def _price(self, support: Bools) -> float:
-        """An edge pays for its coefficients and for having been picked, but a hub no more than a factor."""
-        n, coefficients = len(support), _PRICE * self.plain.order
-        targets = (support & ~self.plain.penalty.free).sum(axis=0)
-        return float(np.minimum(targets * (coefficients + 2 * np.log(n)), n * coefficients).sum())
+        """An edge pays for its lags and for having been picked, but a hub less than a factor in its place."""
+        n, targets = len(support), (support & self._optional).sum(axis=0)
+        one_by_one = targets * (_PRICE * self._order + 2 * np.log(n))
+        as_a_hub = n * _PRICE + targets * (self._order - 1)  # each further lag gains 1 by chance
+        return float(np.minimum(one_by_one, as_a_hub).sum())
 
 
 class _Yardstick:

@@ -99,7 +99,7 @@ def own_past(series: Standardised, chosen: Ints, coefs: Floats) -> OwnPast:
 
 def _free_columns(proposer: Proposer, rows: Ints) -> Floats:
     """With one draw of the factors, which may stand in for them as if they were known."""
-    design = proposer.background.design(proposer.series, proposer.order, rows)
+    design = proposer.problem.design
     assert design.free is not None
     return design.free(rows) + (design.doubt(rows)[0] if design.doubt else 0)
 

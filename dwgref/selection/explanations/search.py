@@ -1,6 +1,6 @@
 """The order in which the explanations are tried."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,11 +8,21 @@ from dwgref.runtime.arrays import Bools
 from dwgref.selection.background import Background
 from dwgref.selection.errors import Errors
 from dwgref.selection.evidence import settle
-from dwgref.selection.explanations.hidden_factors import find_factors, refined, refitted
+from dwgref.selection.explanations.alternation import Account, Alternation
+from dwgref.selection.explanations.hidden_factors import find_factors
 from dwgref.selection.explanations.own_past import fit_own_past, smoothed_series, unwhite_series
 from dwgref.selection.explanations.volatility import with_steady_scale
 from dwgref.selection.proposer import Proposer
 from dwgref.series.autoregression import deepest
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """A `background` and the graph that goes with it. `rival_edges` is as in a verdict on factors."""
+
+    background: Background
+    support: Bools
+    rival_edges: int | None
 
 
 def first_look(proposer: Proposer) -> Background:
@@ -27,29 +37,32 @@ def first_look(proposer: Proposer) -> Background:
     return background
 
 
-def second_look(proposer: Proposer, support: Bools, errors: Errors) -> tuple[Background, Bools] | None:
-    """What the `errors` of a first graph call for, with the graph that goes with it; None if nothing."""
-    first = proposer.background
+def second_look(proposer: Proposer, support: Bools, errors: Errors) -> Findings:
+    """What the `errors` of a first graph call for. If that is nothing, the background is the same object.
+
+    A target's own past comes first, since factors would imitate it.
+    """
     background = _with_own_past(proposer, support, errors)
-    if background is not first:
+    if background is not proposer.background:
         proposer = proposer.at(proposer.order, solves=False).against(background)
-        support = settle(proposer, support)[0]
+        support, _, _ = settle(proposer, support)
         errors = Errors.of(proposer, support)
-    if account := find_factors(proposer, support, errors):
-        proposer, support = proposer.against(replace(background, factors=account.factors)), account.support
+    verdict = find_factors(proposer, support, errors)
+    if verdict.account:
+        proposer, support = proposer.with_factors(verdict.account.factors), verdict.account.support
         background = _with_own_past(proposer, support, Errors.of(proposer, support))
-    return None if background is first else (background, support)
+    return Findings(background, support, verdict.rival_edges)
 
 
 def adapted(proposer: Proposer, support: Bools) -> Background:
     """The background of `proposer`, refitted along with the graph at its order."""
     proposer = proposer.at(proposer.order, solves=False)
-    if proposer.background.factors:
-        account = refined(proposer, support)
-        proposer = proposer.against(replace(proposer.background, factors=account.factors))
-        support = account.support
+    if factors := proposer.background.factors:
+        alternation = Alternation(proposer)
+        account = alternation.converge(Account(support, alternation.fit(support, factors.courses)))
+        proposer, support = alternation.plain.with_factors(account.factors), account.support
     else:
-        support = settle(proposer, support)[0]
+        support, _, _ = settle(proposer, support)
     return _with_own_past(proposer, support, Errors.of(proposer, support))
 
 
@@ -65,7 +78,8 @@ def for_refit(proposer: Proposer, support: Bools, longest: int | None) -> Propos
             background, own_past=fit_own_past(proposer, support, background.own_past.series, depth)
         )
     if background.factors:
-        background = replace(background, factors=refitted(proposer.against(background), support))
+        factors = Alternation(proposer.against(background)).fit(support, background.factors.courses)
+        background = replace(background, factors=factors)
     return proposer.against(replace(background, bursts=background.bursts[:0]))
 
 

@@ -25,7 +25,7 @@ _TINY = 1e-200
 
 
 def with_steady_scale(series: Standardised, background: Background) -> Background:
-    """Weigh the rows by the size of their neighbours' errors, and set aside a few bursts that nothing foretold.
+    """Weigh the rows by the size of their neighbours' errors, and set aside a few bursts.
 
     Frequent bursts stay in, since they may be responses to a source.
     """
