@@ -63,7 +63,7 @@ class Network(Graph):
 
     @property
     def order(self) -> int:
-        """The number of lags in `coefs`. If some series have long own lags, edges have ``selection.order``."""
+        """The number of lags in `coefs`. Long own lags can make it exceed ``selection.order``."""
         return self._model.filters.order
 
     @property
@@ -147,10 +147,10 @@ class Network(Graph):
     def forecast(self, steps: int, exog: Any = None) -> pd.DataFrame:
         """Predict the `steps` rows after the last trial's end, on a continuation of its time index.
 
-        The trend, cycles and hidden factors are carried forward. If the data end in incomplete rows, the prediction
-        starts from the last complete ones. `exog` gives the future values of exogenous regressors,
-        after any `transform`. A series with steps goes on from its last level, and one that the default
-        rule fitted in logs comes back in the data's units.
+        The trend, cycles and hidden factors are carried forward. If the data end in incomplete rows, the
+        prediction starts from the last complete ones. `exog` gives the future values of exogenous
+        regressors, after any `transform`. A series with steps goes on from its last level, and one that the
+        default rule fitted in logs comes back in the data's units.
         """
         return dynamics.forecast(self._model, steps, exog)
 

@@ -39,12 +39,15 @@ class Sample:
 
     def products(self, columns: Floats) -> tuple[Floats, Floats]:
         """``Z'columns / T`` and ``Y'columns / T``."""
-        start, with_past, with_future = 0, 0.0, 0.0
+        _, n_targets, _ = self.design.shape
+        with_past = np.zeros((self.design.regressors.n_columns, columns.shape[1]))
+        with_future, start = np.zeros((n_targets, columns.shape[1])), 0
         for past, future in self.blocks():
             part = columns[start : start + len(past)] / len(columns)
-            with_past, with_future = with_past + past.T @ part, with_future + future.T @ part
+            with_past += past.T @ part
+            with_future += future.T @ part
             start += len(past)
-        return np.asarray(with_past), np.asarray(with_future)
+        return with_past, with_future
 
     def remainders(self, filters: Filters, mixing: Any) -> Floats:
         """``(Y - ZB) @ mixing``, without the rows' gains."""
@@ -109,7 +112,7 @@ class _Batch:
 class _Partial:
     """For each target, the state net of its sources: its `gram`, and its `cross` with the target.
 
-    `on_sources` holds the state's coefficients on the sources, batch by batch, and `spread` its own Gram matrix.
+    `on_sources` holds the state's coefficients on them, batch by batch, and `spread` its plain Gram matrix.
     """
 
     gram: Floats
@@ -128,7 +131,7 @@ class _Regressions:
         for sharers, shared_columns in batches(support, moments.width):
             targets, columns = sharers.ravel(), np.repeat(shared_columns, sharers.shape[1], axis=0)
             gram = moments.gram[columns[:, :, None], columns[:, None]]
-            inverse = np.linalg.inv(gram + _RIDGE * np.eye(columns.shape[1]))
+            inverse: Any = np.linalg.inv(gram + _RIDGE * np.eye(columns.shape[1]))
             cross = moments.cross[targets[:, None], columns]
             coefs = np.einsum("tab,tb->ta", inverse, cross)
             self._unexplained[targets] -= (coefs * cross).sum(axis=1)
@@ -138,7 +141,7 @@ class _Regressions:
     def maximise(self, courses: Courses) -> tuple[FactorModel, Filters, float]:
         """The likeliest parameters given `courses`, and their deviance if the factors were all zero."""
         partial, width = self._partial(courses), self._sample.design.regressors.width
-        loadings = np.linalg.solve(partial.gram, partial.cross[:, :, None])[:, :, 0]
+        loadings: Any = np.linalg.solve(partial.gram, partial.cross[:, :, None])[:, :, 0]
         explained = (loadings * partial.cross).sum(axis=1)
         variances = np.maximum(self._unexplained - explained, _LEAST_OWN_SHARE * self._unexplained)
         precisions = np.divide(1, variances, out=np.zeros(len(variances)), where=self._telling)

@@ -24,7 +24,7 @@ class Filter:
         shocks = identity[:, -model.count :] @ identity[-model.count :]
         before, after = model.spread, list[Floats]()
         for _ in range(_MOST_STEPS):
-            after.append(np.linalg.solve(identity + before @ information, before))
+            after.append(np.asarray(np.linalg.solve(identity + before @ information, before), float))
             before = transition.T @ after[-1] @ transition + shocks
             if len(after) > 1 and np.abs(after[-1] - after[-2]).max() <= _STEADY * np.abs(after[-1]).max():
                 break

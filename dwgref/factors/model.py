@@ -55,7 +55,7 @@ class FactorModel:
         return transition
 
     def not_explosive(self) -> "FactorModel":
-        """A factor that wanders may be estimated to grow a little, which a long forecast must not compound."""
+        """A factor that wanders may seem to grow a little, which a long forecast must not compound."""
         radius = max(1.0, float(np.abs(np.linalg.eigvals(self.transition)).max()))
         lags = np.repeat(np.arange(DYNAMIC_LAGS, 0, -1), self.count)
         return replace(self, dynamics=self.dynamics / radius ** lags[:, None])

@@ -49,7 +49,7 @@ def _fresh_starts(slots: Ints, rows: Ints) -> Ints:
 
 
 def _banded_sum(matrix: Floats, weights: Floats, count: int) -> Floats:
-    """The sum over slots of their weight times `matrix`, on the window that ends there, in LAPACK's lower form."""
+    """The sum of `matrix` on every window, weighted by its last slot, in LAPACK's lower banded form."""
     size, window = len(matrix), len(matrix) // count
     columns = np.arange(size)
     bands = np.vstack([matrix, np.zeros_like(matrix)])[columns[:, None] + columns, columns]

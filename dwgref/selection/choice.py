@@ -29,7 +29,7 @@ class Selection:
     fdr
         The share of false edges aimed at, under ``"stepwise"``.
     misfits
-        Under ``"stepwise"``, what the errors show that the model misses. If there are any, `fdr` may not hold.
+        Under ``"stepwise"``, what the errors show that the model misses. With any, `fdr` may not hold.
     burst_rows
         How many rows ``"stepwise"`` chose the graph without, because most series jump in them.
     at_grid_end

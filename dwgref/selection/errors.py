@@ -39,9 +39,13 @@ class Errors:
         return cls(rows, values)
 
     @property
+    def telling(self) -> Bools:
+        """The series that have errors."""
+        return np.asarray(self.values.any(axis=0))
+
+    @property
     def n_telling(self) -> int:
-        """How many series have errors."""
-        return int(self.values.any(axis=0).sum())
+        return int(self.telling.sum())
 
 
 def latest_rows(proposer: Proposer) -> Ints:

@@ -14,7 +14,10 @@ _NOMINAL = 0.05  # where nothing is decided, a level only weighs the numbers of 
 _ROUNDS = 12
 _SAME_COUNT = 0.002  # two numbers of edges that differ by a smaller share give the same level
 _WANDERING = 35  # rows * (1 - autocorrelation) of a detrended random walk is rarely above this
-_LEAST_WANDERING_AUTOCORRELATION = 2 / 3
+_LEAST_WANDERING_AUTOCORRELATION = 0.8
+# A random walk's information grows as T^2, so Schwarz's penalty for its level is log T more than usual.
+# Real series that wander also drift together by chance, and this many times log T keeps that out.
+_BOTH_WANDER = 3
 _TIE_BREAK = 1e-5  # for each row: above the rounding error in a margin, and below any real difference
 
 
@@ -33,7 +36,7 @@ def evidence(proposer: Proposer, support: Bools) -> Floats:
 
 
 def settle(proposer: Proposer, support: Bools, fdr: float = _NOMINAL) -> tuple[Bools, Floats, float]:
-    """The graph, scores and level from searching at the level that the graph implies, until its size repeats."""
+    """Search at the level that the graph implies until its size repeats: the graph, scores and level."""
     moves, seen = 4 * proposer.most_sources + 10, set[int]()
     for _ in range(_ROUNDS):
         found = _n_edges(proposer, support)
@@ -81,8 +84,7 @@ def _scoring(proposer: Proposer) -> kernels.Scoring:
         spare_rows=float(spare_rows),
         most_sources=proposer.most_sources,
         wandering=autocorrelation > max(1 - _WANDERING / moments.n_rows, _LEAST_WANDERING_AUTOCORRELATION),
-        # A random walk's information grows as T^2, so Schwarz's penalty for it is 2 log T, not log T.
-        handicap=float(np.log(moments.n_rows)),
+        handicaps=(float(np.log(moments.n_rows)), _BOTH_WANDER * float(np.log(moments.n_rows))),
         priority=_TIE_BREAK * spare_rows * autocorrelation,
     )
 
@@ -102,7 +104,4 @@ def _search_block(
         moments.gram, moments.cross, moments.power, workload.weights, scoring, targets, critical, moves,
         np.require(stop, requirements="W"), support, margins,
     )  # fmt: skip
-    scores = margins + critical.max()
-    handicapped = np.ix_(scoring.wandering[targets], scoring.wandering)
-    scores[handicapped] = np.logaddexp(0, scores[handicapped])  # positive again, in the same order
-    return support, np.maximum(scores, 0)
+    return support, np.maximum(margins + critical.max(), 0)

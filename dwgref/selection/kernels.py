@@ -31,7 +31,9 @@ class Scoring(NamedTuple):
     spare_rows: float  # rows, less the free regressors
     most_sources: int
     wandering: Bools  # series that look like random walks
-    handicap: float  # taken off the evidence between two of them
+    handicaps: tuple[
+        float, float
+    ]  # on the level of such a source, if its target does not wander and if it does
     priority: Floats  # breaks exact ties by the data rather than by column order
 
 
@@ -183,12 +185,20 @@ def _member_gains(f: Factor, size: int, p: int, inverse: Floats, block: Floats, 
 
 
 @helper
-def _margin(gains: Floats, without: float, floor: float, spare: float, critical: Floats) -> float:
-    """The best excess, over numbers of lags, of Bartlett's likelihood ratio above its critical value."""
-    best, within = -np.inf, without
+def _margin(
+    gains: Floats, without: float, floor: float, spare: float, critical: Floats, handicap: float
+) -> float:
+    """The best excess, over numbers of lags, of Bartlett's likelihood ratio above its critical value.
+
+    Up to `handicap` of the first lag's ratio does not count.
+    """
+    best, within, discount = -np.inf, without, 0.0
     for depth in range(len(gains)):
         within = max(within - gains[depth], floor)
-        best = max(best, max(spare - (depth + 3) / 2, 0.0) * np.log(without / within) - critical[depth])
+        ratio = max(spare - (depth + 3) / 2, 0.0) * np.log(without / within)
+        if depth == 0:
+            discount = min(ratio, handicap)
+        best = max(best, ratio - discount - critical[depth])
     return best
 
 
@@ -236,8 +246,8 @@ def stepwise(
                 for a in range(p if chosen[source] else 0):
                     without += gains[source, a]
                 spare = scoring.spare_rows - p * (size - chosen[source])
-                margin[source] = _margin(gains[source], without, floor, spare, critical)
-                margin[source] -= scoring.handicap * (scoring.wandering[source] and scoring.wandering[target])
+                handicap = scoring.wandering[source] * scoring.handicaps[int(scoring.wandering[target])]
+                margin[source] = _margin(gains[source], without, floor, spare, critical, handicap)
                 rank = margin[source] + scoring.priority[source]
                 if 0 < weights[target, source] < np.inf:
                     if chosen[source] and margin[source] <= 0 and rank < lowest:

@@ -75,7 +75,8 @@ def _shared_movement(proposer: Proposer, errors: Errors, adjusted: bool) -> str 
     if (adjusted and not factors) or not errors.n_telling or not move_together(errors):
         return None
     if factors:
-        return f"The errors move together even after {counted(factors.model.count, 'factor')}, so there may be more."
+        found = counted(factors.model.count, "hidden factor")
+        return f"The errors move together even after {found}, so there may be more."
     return "The errors move together, and no hidden factor was looked for."
 
 
@@ -112,8 +113,8 @@ def _filtering(proposer: Proposer, support: Bools) -> str | None:
     filtered = own.series[
         own.remainders[proposer.rows].var(axis=0) < _FILTERED * (1 - own.autocorrelation**2)
     ]
-    edges = support & ~proposer.penalty.free
-    if not len(with_edges := filtered[(edges.any(axis=0) | edges.any(axis=1))[filtered]]):
+    connected = np.argwhere(support & ~proposer.penalty.free)
+    if not len(with_edges := np.intersect1d(filtered, connected)):
         return None
     names = listing(proposer.series.panel.names[with_edges])
     return f"A filter seems to have smoothed {names}, which can turn edges around. Fit the unfiltered data."

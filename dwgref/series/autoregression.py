@@ -99,7 +99,7 @@ def net_of(basis: Floats, values: Floats) -> Floats:
 
 
 def regress_last(grams: Floats) -> tuple[Floats, Floats]:
-    """From a stack of Gram matrices, the last column's coefficients on the others and its residual squares."""
+    """From a stack of Gram matrices, the last column's coefficients on the others and its error squares."""
     identity = np.eye(grams.shape[1])
     last = np.linalg.inv(grams + identity * (_RIDGE * grams + _TINY))[:, -1]
     return -last[:, :-1] / last[:, -1:], 1 / np.abs(last[:, -1])

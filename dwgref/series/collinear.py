@@ -63,7 +63,7 @@ def find_collinearity(standardised: Standardised) -> Collinearity:
 def notes_on_series(
     standardised: Standardised, groups: list[list[Hashable]], stepped: Bools | bool = False
 ) -> list[str]:
-    """What the user should know of constant series, which may have `stepped` before, and of the tied `groups`."""
+    """What the user should know of constant series, which may have `stepped`, and of the tied `groups`."""
     panel, notes = standardised.panel, []
     if (constant := panel.constant & np.logical_not(stepped)).any():
         notes.append(f"Constant, and so without edges: {listing(panel.names[constant])}.")

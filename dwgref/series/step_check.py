@@ -21,8 +21,9 @@ _NEARBY = np.arange(-(SHORTEST_LEVEL // 2), SHORTEST_LEVEL // 2 + 1)
 
 @dataclass(frozen=True, eq=False)
 class StepCheck:
-    """One series' `values` and orthonormal `free` columns. `windows` holds each predicted position, and then its lags.
+    """One series' `values` and orthonormal `free` columns.
 
+    `windows` holds each predicted position, and then its lags.
     Lags reach across gaps, which costs both accounts alike.
     """
 
@@ -61,7 +62,7 @@ class StepCheck:
         return min(self._deviance(gain * without) - self._deviance(gain * within) for gain in gains)
 
     def placed(self, starts: Ints) -> Ints:
-        """Each step moved to the best place nearby by generalised least squares, which heeds the jump itself."""
+        """Each step moved to the best place nearby by generalised least squares, which heeds the jump."""
         whitened, starts = self._whitening(starts), starts.copy()
         target = whitened(self.values)
         for at in range(len(starts)):
@@ -75,14 +76,14 @@ class StepCheck:
         if self.leaves_nothing(starts) or starts[0] <= self.windows[0, 0]:
             return self._rough_sizes(starts)
         whitened = self._whitening(starts)
-        return np.linalg.lstsq(whitened(self._steps(starts)).T, whitened(self.values), rcond=None)[0]
+        return linalg.lstsq(whitened(self._steps(starts)).T, whitened(self.values))[0]
 
     def _steps(self, starts: Ints) -> Floats:
         return steps_at(starts, np.arange(len(self.values)))
 
     def _rough_sizes(self, starts: Ints) -> Floats:
         columns = np.hstack([self._steps(starts).T, self.free])
-        return np.linalg.lstsq(columns, self.values, rcond=None)[0][: len(starts)]
+        return linalg.lstsq(columns, self.values)[0][: len(starts)]
 
     def _regression(self, starts: Ints) -> Floats:
         """Of the series without these steps: the free columns, the lags, and last the series itself."""
@@ -101,6 +102,6 @@ class StepCheck:
 
     def _deviance(self, regression: Floats) -> float:
         """With as many of the lags as AIC chooses."""
-        last_column = np.linalg.qr(regression, mode="r")[self.free.shape[1] :, -1]
+        last_column = np.asarray(np.linalg.qr(regression, mode="r"))[self.free.shape[1] :, -1]
         squares = np.cumsum(last_column[::-1] ** 2)[::-1] + FLAT * len(regression)
         return float(np.min(len(regression) * np.log(squares) + 2 * np.arange(len(squares))))

@@ -16,7 +16,7 @@ def proposed_steps(model: Autoregression, values: Floats, price: float) -> dict[
     """For each row of `values` that has steps, their positions.
 
     Each must stand out from the slow swings of what remains. Together they must also predict better than the
-    series' own past. A jump alone pays half the `price` at most, since a heavy-tailed random walk has them too.
+    series' own past. A jump alone pays half the `price` at most, since heavy-tailed random walks jump too.
     """
     starts, gains, flat = _candidates(model, values, price)
     hopeful = np.flatnonzero(gains.any(axis=1))

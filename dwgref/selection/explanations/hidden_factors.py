@@ -51,7 +51,7 @@ def find_factors(proposer: Proposer, support: Bools, errors: Errors) -> Verdict:
     most = min((n - 2) // _SERIES_PER_FACTOR, n_rows // _ROWS_PER_FACTOR, n * n_rows // _VALUES_PER_FACTOR)
     if most < 1 or not move_together(errors):
         return Verdict()
-    contest = _Contest(proposer.at(proposer.order, latest_rows(proposer)), support, errors.values.any(axis=0))
+    contest = _Contest(proposer.at(proposer.order, latest_rows(proposer)), support, errors.telling)
     candidates = contest.candidates(sorted({min(count, most) for count in _COUNTS}))
     best = min(candidates, key=lambda candidate: candidate.cost)
     if best.cost >= 0:
@@ -157,7 +157,7 @@ class _Contest:
 
 
 class _Yardstick:
-    """The Gaussian deviance of one-step errors with any covariance, shrunk so that it exists for wide data."""
+    """The Gaussian deviance of one-step errors with any covariance, shrunk to exist for wide data."""
 
     def __init__(self, errors: Floats) -> None:
         n_rows, n = errors.shape

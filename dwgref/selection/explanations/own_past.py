@@ -17,6 +17,7 @@ from dwgref.series.blocks import BLOCK_CELLS
 from dwgref.series.standardised import Standardised
 
 _PRICE = 3.0  # of a lag, in deviance. Too few lags make false edges, and too many cost little.
+_SHALLOWEST = 6  # runs too short for this many lags would lose their first rows, which may say most
 _SHORT = 4  # lags
 _SMOOTHED = 0.8  # the share of the error on `_SHORT` lags below which all the lags are plainly needed
 _GLANCE_ROWS = 500
@@ -65,7 +66,7 @@ def unwhite_series(errors: Errors, depth: int, level: float = LEVEL) -> Ints:
 def fit_own_past(proposer: Proposer, support: Bools, candidates: Ints, depth: int) -> OwnPast | None:
     """Up to `depth` lags for each of the `candidates` that needs more than the order, given its sources."""
     series, order = proposer.series, proposer.order
-    if depth <= order or not len(candidates):
+    if depth <= order or deepest(series) < _SHALLOWEST or not len(candidates):
         return None
     rows = series.panel.rows(depth)
     rows = rows[~np.isin(rows, proposer.background.bursts)][-_FITTED_ROWS:]
@@ -110,7 +111,7 @@ def _own_coefficients(own: Floats, controls: Floats, order: int, level: float) -
     It works on the rows, since the errors of a filtered series are lost in the rounding of its moments.
     """
     basis = linalg.orth(controls, _DEPENDENT)
-    triangle = np.linalg.qr(own - basis @ (basis.T @ own), mode="r")
+    triangle = np.asarray(np.linalg.qr(own - basis @ (basis.T @ own), mode="r"))
     independent = np.abs(triangle.diagonal()[:-1]) > _DEPENDENT * np.linalg.norm(own[:, :-1], axis=0)
     depths = np.arange(order + 1, np.logical_and.accumulate(independent).sum() + 1)
     squares = np.cumsum(triangle[::-1, -1] ** 2)[::-1] + np.finfo(float).tiny  # after 0, 1, ... lags
