@@ -57,14 +57,14 @@ def test_macro_holds_growth_rates():
     assert macro.GDP["1959Q2"] == pytest.approx(2.4942, abs=1e-4)  # from 2710.349 to 2778.801
 
 
-@pytest.mark.parametrize("select", [None, "bic"])
-def test_flu(real_data, select):
+def test_flu(real_data):
     real_data("flu/data.txt")
     flu = datasets.flu()
     assert (flu.shape[1], len(flu.dropna())) == (51, 266)
-    network = dwgref.fit(flu, select=select, transform="log")
-    assert network.n_rows == 266 - network.order
-    assert 51 < len(network.edges) < 51 * 50 / 2
+    by_bic, network = (dwgref.fit(flu, select=select, transform="log") for select in ("bic", None))
+    assert by_bic.n_rows == 266 - by_bic.order
+    assert len(network.factors) > 0  # the national epidemic, which makes most of BIC's edges
+    assert 0 < len(network.edges) < 51 < len(by_bic.edges)
 
 
 def test_weather_and_fmri(real_data):

@@ -21,6 +21,8 @@ class Adjustments:
 
     Attributes
     ----------
+    rounded
+        The filtered series whose last digits were dropped.
     own_lags
         For each series, the length of its long autoregression, or 0 if it needed none.
     weighted, burst_rows
@@ -29,6 +31,7 @@ class Adjustments:
 
     logs: tuple[Log, ...]
     steps: tuple[Step, ...]
+    rounded: tuple[int, ...]
     exog_lags: int
     own_lags: Ints
     weighted: bool
@@ -42,6 +45,8 @@ class Adjustments:
             phrases.append(f"logs of {listing(names[[log.series for log in self.logs]])}")
         if self.steps:
             phrases.append(_describe_steps(self.steps, names))
+        if self.rounded:
+            phrases.append(f"{listing(names[list(self.rounded)])} rounded, to drop what a filter left over")
         if self.exog_lags:
             phrases.append(f"{counted(self.exog_lags, 'lag')} of exog")
         if self.own_lags.any():

@@ -10,7 +10,7 @@ from dwgref.analysis.network import Network
 from dwgref.analysis.refit import build_model
 from dwgref.design.least_squares import least_squares
 from dwgref.penalties import DWGLASSO
-from dwgref.runtime.arguments import number_in, whole_number
+from dwgref.runtime.arguments import is_flag, number_in, whole_number
 from dwgref.runtime.memory import require_memory
 from dwgref.selection.graph import Request, choose_graph
 from dwgref.selection.priors import Edges, edge_mask, prior_weights, share_among_twins
@@ -115,6 +115,8 @@ def fit(
     [['a', 'b']]
     """
     rule = as_rule(select, fdr=fdr, threshold=threshold, lam=lam, lams=lams)
+    if not is_flag(adjust):
+        raise ValueError(f"adjust must be True or False, not {adjust!r}.")
     if order is not None and max_order is not None:
         raise ValueError("Give order or max_order, not both.")
     order = None if order is None else whole_number("order", order)
@@ -134,7 +136,8 @@ def fit(
         weights=prior_weights(required, forbidden, series.active, ties, panel.names), l2_ratio=l2_ratio
     )
 
-    graph = choose_graph(Request(rule, order, max_order, adjust), Proposer(series, penalty, tol, n_jobs))
+    request = Request(rule, order, max_order, adjust, np.array(prepared.smoothed, dtype=np.int64))
+    graph = choose_graph(request, Proposer(series, penalty, tol, n_jobs))
     scores = graph.scores
     scores[penalty.forbidden] = 0
     np.fill_diagonal(scores, 0)

@@ -71,6 +71,7 @@ def build_model(
         adjustments=Adjustments(
             logs=prepared.logs,
             steps=prepared.steps,
+            rounded=prepared.rounded,
             exog_lags=len(lagged_drive),
             own_lags=chosen_with.own_lags(panel.n_series),
             weighted=chosen_with.gains is not None,

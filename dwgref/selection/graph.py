@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from dwgref.problem.certificate import Certificate
-from dwgref.runtime.arrays import Bools, Floats
+from dwgref.runtime.arrays import Bools, Floats, Ints
 from dwgref.runtime.errors import SolverError
 from dwgref.selection.background import Background
 from dwgref.selection.choice import Selection
@@ -36,12 +36,13 @@ class ChosenGraph:
 
 @dataclass(frozen=True)
 class Request:
-    """What the user asked for. At most one of `order` and `max_order` is given."""
+    """What the user asked for, and the series that look `smoothed`. `order` excludes `max_order`."""
 
     rule: Rule
     order: int | None
     max_order: int | None
     adjust: bool
+    smoothed: Ints
 
     @property
     def order_rule(self) -> Rule:
@@ -91,16 +92,16 @@ def _choose(request: Request, proposer: Proposer) -> tuple[Proposer, pd.Series |
     """The graph is chosen a second time only if the errors of the first call for a richer background."""
     rule = request.rule
     if request.adjust:
-        proposer = proposer.against(first_look(proposer.at(request.order or 1)))
+        proposer = proposer.against(first_look(proposer.at(request.order or 1), request.smoothed))
     proposer, orders = request.at_best_order(proposer)
     choice = rule.choose(proposer)
     if not rule.adjusts:
         return proposer, orders, choice
 
-    errors, rival_edges = Errors.of(proposer, choice.support), None
+    errors, doubt = Errors.of(proposer, choice.support), None
     if request.adjust:
         findings = second_look(proposer, choice.support, errors)
-        rival_edges = findings.rival_edges
+        doubt = findings.doubt
         if findings.background is not proposer.background:
             del choice  # which frees the first moments
             proposer = proposer.against(findings.background)
@@ -108,7 +109,7 @@ def _choose(request: Request, proposer: Proposer) -> tuple[Proposer, pd.Series |
             proposer = proposer.against(adapted(proposer, findings.support))
             choice = rule.choose(proposer)
             errors = Errors.of(proposer, choice.support)
-    found = misfits(proposer, choice.support, errors, request.adjust, rival_edges)
+    found = misfits(proposer, choice.support, errors, request.adjust, doubt)
     return proposer, orders, replace(choice, misfits=found)
 
 

@@ -19,20 +19,20 @@ _LATE_COLUMNS = 5000  # series times lags
 _LATE_CELLS = 200_000  # series times rows
 _FEWEST_LATE_ROWS = 1000
 _MOST_PAIRS = 2000  # that are watched for a change
-_FILTERED = 0.01  # the share of its variance that a series' own past leaves once it has been filtered
+_FILTERED = 0.05  # the share of its error on one lag that many lags leave of a filtered series
 
 
 def misfits(
-    proposer: Proposer, support: Bools, errors: Errors, adjusted: bool, rival_edges: int | None
+    proposer: Proposer, support: Bools, errors: Errors, adjusted: bool, doubt: str | None
 ) -> tuple[str, ...]:
-    """A sentence for each."""
+    """A sentence for each, among them any `doubt` that the search for factors left."""
     found = [
         _late_edges(proposer, errors),
         _autocorrelation(proposer, errors),
         _shared_movement(proposer, errors, adjusted),
-        _rival(rival_edges),
+        doubt,
         _change(proposer, support, errors),
-        _filtering(proposer, support),
+        _filtering(proposer),
     ]
     return tuple(sentence for sentence in found if sentence)
 
@@ -80,12 +80,6 @@ def _shared_movement(proposer: Proposer, errors: Errors, adjusted: bool) -> str 
     return "The errors move together, and no hidden factor was looked for."
 
 
-def _rival(n_edges: int | None) -> str | None:
-    if n_edges is None:
-        return None
-    return f"Hidden factors with only {counted(n_edges, 'edge')} would predict nearly as well."
-
-
 def _change(proposer: Proposer, support: Bools, errors: Errors) -> str | None:
     """If an effect is constant, the running sum of its source times the error is a Brownian bridge."""
     pairs = np.argwhere(support)
@@ -106,15 +100,12 @@ def _change(proposer: Proposer, support: Bools, errors: Errors) -> str | None:
     return f"The effects on {names} change over time. Try fitting shorter periods apart."
 
 
-def _filtering(proposer: Proposer, support: Bools) -> str | None:
+def _filtering(proposer: Proposer) -> str | None:
     own = proposer.background.own_past
     if own is None:
         return None
-    filtered = own.series[
-        own.remainders[proposer.rows].var(axis=0) < _FILTERED * (1 - own.autocorrelation**2)
-    ]
-    connected = np.argwhere(support & ~proposer.penalty.free)
-    if not len(with_edges := np.intersect1d(filtered, connected)):
+    filtered = own.remainders[proposer.rows].var(axis=0) < _FILTERED * (1 - own.autocorrelation**2)
+    if not filtered.any():
         return None
-    names = listing(proposer.series.panel.names[with_edges])
-    return f"A filter seems to have smoothed {names}, which can turn edges around. Fit the unfiltered data."
+    names = listing(proposer.series.panel.names[own.series[filtered]])
+    return f"A filter seems to have smoothed {names}. That hides edges or turns them, so fit the raw data."

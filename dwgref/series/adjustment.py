@@ -10,6 +10,7 @@ from dwgref.series.collinear import Collinearity, find_collinearity
 from dwgref.series.detection import Terms, choose_terms
 from dwgref.series.logs import series_to_log, to_logs
 from dwgref.series.panel import Panel
+from dwgref.series.smoothness import Smoothed
 from dwgref.series.standardised import Standardised
 from dwgref.series.steps import Staircase, find_steps
 
@@ -43,6 +44,8 @@ class Adjusted:
     ties: Collinearity
     logs: tuple[Log, ...] = ()
     steps: tuple[Step, ...] = ()
+    smoothed: tuple[int, ...] = ()
+    rounded: tuple[int, ...] = ()
 
     @property
     def stepped(self) -> Bools:
@@ -71,7 +74,11 @@ def adjusted(series: Standardised, terms: Terms) -> Adjusted:
     if logs or staircases:
         ties = find_collinearity(series)
     steps = tuple(step for staircase in staircases for step in _dated(panel, staircase))
-    return Adjusted(series.with_exog_lags(), ties, logs, steps)
+    smoothed = Smoothed.among(series)
+    coarser, rounded = smoothed.rounded(series)
+    if len(rounded):
+        series = Standardised(coarser, series.terms)
+    return Adjusted(series.with_exog_lags(), ties, logs, steps, tuple(smoothed.series), tuple(rounded))
 
 
 def _in_combinations(ties: Collinearity) -> Bools:

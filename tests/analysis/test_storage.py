@@ -34,8 +34,10 @@ def hourly():
         lambda: fit(chain().set_axis(ODD_NAMES, axis=1).assign(twin=chain().a), select="cv"),
         lambda: fit([chain(90, k).to_numpy() + k for k in range(3)], select="intensity"),
         lambda: fit(chain(freq="B")[["d"]]),
+        lambda: fit(np.exp(chain(freq="D").add(np.where(np.arange(400) > 150, 6, 0), axis=0))),
+        lambda: fit(hourly().rolling(6).mean()),
     ],
-    ids=["zoned", "periods", "odd names", "trials", "empty"],
+    ids=["zoned", "periods", "odd names", "trials", "empty", "logs and steps", "own lags"],
 )
 def test_a_saved_network_opens_whole(tmp_path, make):
     (network := make()).save(tmp_path / "net")
@@ -50,14 +52,16 @@ def test_a_saved_network_opens_whole(tmp_path, make):
         pd.testing.assert_frame_equal(part(loaded), part(network), check_freq=False)
 
 
-@pytest.mark.parametrize("name", ["hourly", "cv", "intensity", "bic", "burst"])
-def test_version_1_keeps_opening(name, tmp_path):
-    """Release 0.1.0 saved these files, and computed what is expected. They are never to be written again."""
-    folder = Path(__file__).parent / "version_1"
+@pytest.mark.parametrize(
+    ("version", "name"), [*((1, name) for name in ("hourly", "cv", "intensity", "bic", "burst")), (2, "exog")]
+)
+def test_earlier_versions_keep_opening(version, name, tmp_path):
+    """Earlier code saved these files, and computed what is expected. They are never to be written again."""
+    folder = Path(__file__).parent / f"version_{version}"
     expected = json.loads((folder / "expected.json").read_text())[name]
     dwgref.load(folder / f"{name}.npz").save(tmp_path / "again")
     for network in (dwgref.load(folder / f"{name}.npz"), dwgref.load(tmp_path / "again")):
-        upper = network.forecast_interval(2, exog=[1, 2] if name == "cv" else None).upper
+        upper = network.forecast_interval(2, exog=[1, 2] if name in ("cv", "exog") else None).upper
         assert network.summary().splitlines() == expected["summary"]
         assert list(upper.index.astype(str)) == expected["times"]
         np.testing.assert_allclose(upper.to_numpy().ravel(), np.array(expected["upper"].split(), float), 1e-8)
@@ -106,13 +110,17 @@ def test_a_file_holds_exactly_the_documented_fields(tmp_path):
     fit(chain()).save(tmp_path / "net")
     with np.load(tmp_path / "net") as archive:
         header = json.loads(archive["header"].tobytes())
-    assert header["version"] == 2
+    assert header["version"] == 3
     assert " ".join(header["fields"]) == (
         "series scores not_identifiable notes edge_targets edge_sources edge_lags centre scale terms "
         "term_levels free_coefficients exog exog_centre exog_scale noise_sd residuals residual_runs n_rows "
         "n_trials cadence times recent_values last_window last_window_row last_window_step "
         "steps_after_window rule rule_description rule_table rule_curve score_name lam threshold fdr "
-        "burst_rows at_grid_end l2_ratio gap gap_cause order_criteria order_criterion"
+        "burst_rows at_grid_end l2_ratio gap gap_cause order_criteria order_criterion logs steps "
+        "lagged_exog_coefficients last_exog rounded own_lags weighted rows_set_aside factor_loadings "
+        "factor_delays "
+        "factor_courses factor_times factor_effects factor_transition factor_gain factor_state edge_order "
+        "misfits"
     )
 
 

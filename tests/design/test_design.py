@@ -8,7 +8,9 @@ import dwgref
 from dwgref.design.design import Design
 from dwgref.design.lags import Lags
 from dwgref.design.least_squares import least_squares
+from dwgref.design.moments import Moments
 from dwgref.design.regressors import Groups
+from dwgref.design.reshaped import Remembered, Retargeted, Weighted
 from dwgref.penalties import DWGLASSO
 
 RNG = np.random.default_rng(0)
@@ -76,3 +78,26 @@ def test_least_squares_is_the_same_in_small_blocks(monkeypatch):
     reweighted = problem.with_penalty(weights=lams[:, None] * problem.weights)
     for certificate in (dwgref.certify(problem, lams, coefs), dwgref.certify(reweighted, 1, coefs)):
         assert (certificate.objective, certificate.gap) == pytest.approx((whole[0].objective, whole[0].gap))
+
+
+def test_other_targets_weights_and_doubt_give_the_moments_of_the_rows_written_out():
+    rng, rows = np.random.default_rng(5), ROWS[:300]
+    targets, gains = rng.standard_normal((len(X), 1)), rng.uniform(0.5, 2, len(X))
+    draws = rng.standard_normal((3, *FREE.shape))
+    past, future = Lags(X.__getitem__, 3, 2).block(rows)
+    future[:, [1]] = targets[rows]
+    retargeted = Retargeted(Lags(X.__getitem__, 3, 2), np.array([1]), targets)
+    for regressors, scale in (
+        (retargeted, 1),
+        (Remembered(Weighted(retargeted, gains), rows), gains[rows, None]),
+    ):
+        free = np.vstack([FREE[rows], *(draws[:, rows] / np.sqrt(3))])
+        stacked = np.pad(scale * np.c_[past, future], [(0, 3 * len(rows)), (0, 0)])
+        net = stacked - free @ np.linalg.lstsq(free, stacked)[0]
+        expected = net.T @ net / len(rows)
+        for _ in range(2):  # remembered moments must not be used up
+            design = Design(regressors, rows, FREE.__getitem__, doubt=lambda at: draws[:, at])
+            for moments in (design.moments, Moments.of_blocks(design.blocks(), design.shape, len(rows))):
+                np.testing.assert_allclose(moments.gram, expected[:6, :6], atol=1e-10)
+                np.testing.assert_allclose(moments.cross, expected[6:, :6], atol=1e-10)
+                np.testing.assert_allclose(moments.power, expected.diagonal()[6:], atol=1e-10)

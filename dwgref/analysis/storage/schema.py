@@ -83,6 +83,7 @@ FIELDS: dict[str, Kind] = {
     "steps": list_of(record(COUNT, LABEL, optional(TEXT), NUMBER)),  # series, time, trial, size
     "lagged_exog_coefficients": ARRAY,  # [lag - 1, regressor, target]
     "last_exog": ARRAY,
+    "rounded": list_of(COUNT),
     "own_lags": ARRAY,
     "weighted": FLAG,
     "rows_set_aside": COUNT,
@@ -160,6 +161,7 @@ def fields_of(result: Result) -> dict[str, Any]:
         "steps": [[step.series, step.time, step.trial, step.size] for step in adjustments.steps],
         "lagged_exog_coefficients": model.lagged_drive,
         "last_exog": ending.exog,
+        "rounded": adjustments.rounded,
         "own_lags": adjustments.own_lags,
         "weighted": adjustments.weighted,
         "rows_set_aside": adjustments.burst_rows,
@@ -226,6 +228,7 @@ def _adjustments(fields: dict[str, Any]) -> Adjustments:
         logs=tuple(Log(*log) for log in fields["logs"]),
         steps=tuple(Step(*step) for step in fields["steps"]),
         exog_lags=len(fields["lagged_exog_coefficients"]),
+        rounded=tuple(fields["rounded"]),
         own_lags=fields["own_lags"],
         weighted=fields["weighted"],
         burst_rows=fields["rows_set_aside"],

@@ -17,6 +17,7 @@ def upgrade(fields: dict[str, Any]) -> dict[str, Any]:
         "steps": [],
         "lagged_exog_coefficients": np.zeros((0, n_exog, n_series)),
         "last_exog": np.zeros((0, n_exog)),
+        "rounded": [],
         "own_lags": np.zeros(n_series, dtype=np.int64),
         "weighted": False,
         "rows_set_aside": 0,  # its bursts are named in its description

@@ -8,6 +8,7 @@ from scipy import linalg
 
 from dwgref.design.least_squares import least_squares
 from dwgref.runtime.arrays import Bools, Floats
+from dwgref.runtime.wording import counted
 from dwgref.selection.errors import Errors, latest_rows
 from dwgref.selection.explanations.alternation import Account, Alternation
 from dwgref.selection.proposer import Proposer
@@ -15,24 +16,20 @@ from dwgref.selection.proposer import Proposer
 _COUNTS = (1, 2, 3, 4, 6, 8)
 _SERIES_PER_FACTOR = 3  # fewer could not tell a factor from edges among themselves
 _ROWS_PER_FACTOR, _VALUES_PER_FACTOR = 30, 1000
-_SHARED_GAIN = 2.5  # of deviance for each series; chance gives the first principal component about 2
-_SHARED_MARGIN = 10.0  # for chance's fluctuation among few series
+_CLEARLY = 1.15  # times the most variance that chance gives a principal component
 _SIMILAR_GRAPH = 0.75  # the share of the first graph's edges that mere correlated noise leaves in place
 _HUB = 0.25  # the share of the series that one drives
 _PRICE = 2.0  # of a coefficient, in deviance, as in AIC
-_LENIENT_PRICE = 1.25  # a little above the 1 that a coefficient gains by chance
+_LENIENT_PRICE = 1.5  # still above the 1 that a coefficient gains by chance
 _LEAST_SHRINKAGE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
 class Verdict:
-    """The `account` with factors, if one has earned its place.
-
-    Otherwise, if one came close with far fewer edges, `rival_edges` is their number.
-    """
+    """The `account` with factors if one has earned its place, or else any `doubt` that remains, in words."""
 
     account: Account | None = None
-    rival_edges: int | None = None
+    doubt: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,11 +52,7 @@ def find_factors(proposer: Proposer, support: Bools, errors: Errors) -> Verdict:
     candidates = contest.candidates(sorted({min(count, most) for count in _COUNTS}))
     best = min(candidates, key=lambda candidate: candidate.cost)
     if best.cost >= 0:
-        rival = min(candidates, key=lambda candidate: candidate.lenient_cost)
-        is_close = rival.lenient_cost < 0 and not contest.keeps_the_graph(rival.account)
-        return Verdict(
-            rival_edges=int((rival.account.support & ~proposer.penalty.free).sum()) if is_close else None
-        )
+        return Verdict(doubt=_doubt(contest, candidates, most, ~proposer.penalty.free))
 
     # Too few factors leave false edges, and errors that still move together are evidence for another.
     for fewer, more in pairwise(candidates):
@@ -69,11 +62,22 @@ def find_factors(proposer: Proposer, support: Bools, errors: Errors) -> Verdict:
     return Verdict(Account(account.support, Alternation(proposer).extended(account.factors)))
 
 
+def _doubt(contest: "_Contest", candidates: list[_Candidate], most: int, optional: Bools) -> str | None:
+    """Why factors may be behind the edges, although none has won."""
+    rival, last = min(candidates, key=lambda candidate: candidate.lenient_cost), candidates[-1]
+    if rival.lenient_cost < 0 and not contest.keeps_the_graph(rival.account):
+        n_edges = int((rival.account.support & optional).sum())
+        return f"Hidden factors with {counted(n_edges, 'edge')} would predict nearly as well."
+    if last.leaves_movement and last.account.factors.model.count == most:
+        return "The errors move together in more ways than these data can resolve into hidden factors."
+    return None
+
+
 def move_together(errors: Errors) -> bool:
     """Whether the errors' first principal component explains clearly more than chance would."""
     (variance,), _ = _principal_axes(errors.values, 1)
-    gain = len(errors.rows) * (variance - 1 - np.log(variance))
-    return bool(gain > _SHARED_GAIN * errors.n_telling + _SHARED_MARGIN)
+    by_chance = (1 + np.sqrt(errors.n_telling / len(errors.rows))) ** 2  # Marchenko and Pastur's edge
+    return bool(variance > _CLEARLY * by_chance)
 
 
 def _principal_axes(values: Floats, count: int) -> tuple[Floats, Floats]:

@@ -4,7 +4,6 @@ A test of a source is valid once its target's errors are white, however smooth t
 """
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy import linalg, special
 
 from dwgref.design.lags import lagged
@@ -13,36 +12,12 @@ from dwgref.selection.background import OwnPast
 from dwgref.selection.errors import Errors
 from dwgref.selection.proposer import Proposer
 from dwgref.series.autoregression import LEVEL, deepest
-from dwgref.series.blocks import BLOCK_CELLS
 from dwgref.series.standardised import Standardised
 
 _PRICE = 3.0  # of a lag, in deviance. Too few lags make false edges, and too many cost little.
 _SHALLOWEST = 6  # runs too short for this many lags would lose their first rows, which may say most
-_SHORT = 4  # lags
-_SMOOTHED = 0.8  # the share of the error on `_SHORT` lags below which all the lags are plainly needed
-_GLANCE_ROWS = 500
 _FITTED_ROWS = 50_000
 _DEPENDENT = 1e-11  # a column with no more of its length left repeats the others
-_RIDGE = 1e-14
-
-
-def smoothed_series(series: Standardised) -> Ints:
-    """Those that many own lags predict far better than a few, as after filtering or interpolation."""
-    depth = deepest(series)
-    if depth <= _SHORT:
-        return np.arange(0)
-    rows = series.panel.rows(depth)[-_GLANCE_ROWS:]
-    active, found = np.flatnonzero(series.active), []
-    window = slice(rows[0] - depth, rows[-1] + 1)
-    width = max(1, BLOCK_CELLS // (window.stop - window.start) // depth)
-    for block in np.split(active, range(width, len(active), width)):
-        values = np.ascontiguousarray(series.read(window, block).T)
-        newest_first = sliding_window_view(values, depth + 1, axis=1)[:, rows - rows[0], ::-1]
-        gram = newest_first.swapaxes(1, 2) @ newest_first
-        gram += _RIDGE * len(rows) * np.eye(depth + 1)
-        short, long = (1 / np.linalg.inv(gram[:, :end, :end])[:, 0, 0] for end in (_SHORT + 1, depth + 1))
-        found.append(block[long / (len(rows) - depth) < _SMOOTHED * short / (len(rows) - _SHORT)])
-    return np.concatenate(found)
 
 
 def unwhite_series(errors: Errors, depth: int, level: float = LEVEL) -> Ints:

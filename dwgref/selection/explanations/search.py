@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dwgref.runtime.arrays import Bools
+from dwgref.runtime.arrays import Bools, Ints
 from dwgref.selection.background import Background
 from dwgref.selection.errors import Errors
 from dwgref.selection.evidence import settle
 from dwgref.selection.explanations.alternation import Account, Alternation
 from dwgref.selection.explanations.hidden_factors import find_factors
-from dwgref.selection.explanations.own_past import fit_own_past, smoothed_series, unwhite_series
+from dwgref.selection.explanations.own_past import fit_own_past, unwhite_series
 from dwgref.selection.explanations.volatility import with_steady_scale
 from dwgref.selection.proposer import Proposer
 from dwgref.series.autoregression import deepest
@@ -18,22 +18,21 @@ from dwgref.series.autoregression import deepest
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """A `background` and the graph that goes with it. `rival_edges` is as in a verdict on factors."""
+    """A `background` and the graph that goes with it. `doubt` is as in a verdict on factors."""
 
     background: Background
     support: Bools
-    rival_edges: int | None
+    doubt: str | None
 
 
-def first_look(proposer: Proposer) -> Background:
-    """What shows without any graph: series that were smoothed, and times at which all are loud."""
-    series, empty = proposer.series, proposer.penalty.free
-    smoothed = smoothed_series(series)
-    background = Background(own_past=fit_own_past(proposer, empty, smoothed, deepest(series)))
-    background = with_steady_scale(series, background)
-    if background.own_past and (background.gains is not None or len(background.bursts)):
-        own_past = fit_own_past(proposer.against(background), empty, smoothed, deepest(series))
-        background = with_steady_scale(series, replace(background, own_past=own_past))
+def first_look(proposer: Proposer, smoothed: Ints) -> Background:
+    """What shows without any graph: the own past of `smoothed` series, and times at which all are loud."""
+    series, empty, depth = proposer.series, proposer.penalty.free, deepest(proposer.series)
+    own_past = fit_own_past(proposer, empty, smoothed, depth)
+    background = with_steady_scale(series, Background(own_past))
+    if own_past and (background.gains is not None or len(background.bursts)):
+        own_past = fit_own_past(proposer.against(background), empty, smoothed, depth)
+        background = with_steady_scale(series, Background(own_past))
     return background
 
 
@@ -51,7 +50,7 @@ def second_look(proposer: Proposer, support: Bools, errors: Errors) -> Findings:
     if verdict.account:
         proposer, support = proposer.with_factors(verdict.account.factors), verdict.account.support
         background = _with_own_past(proposer, support, Errors.of(proposer, support))
-    return Findings(background, support, verdict.rival_edges)
+    return Findings(background, support, verdict.doubt)
 
 
 def adapted(proposer: Proposer, support: Bools) -> Background:
