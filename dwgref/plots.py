@@ -131,7 +131,11 @@ def _draw_ranked_scores(network: Network, ax: Axes) -> None:
         ax.plot(ranks[at], scores[ranked][at], marker, color=colour, markersize=size, label=label)
     if (threshold := network.selection.threshold) is not None:
         ax.axhline(threshold, color=style.VERMILION, linestyle="--", label=f"threshold {threshold:.3g}")
-    ax.set(xscale="log", xlabel="pairs, best supported first", ylabel=network.selection.score_name)
+    ax.set(
+        xscale="log" if len(ranks) else "linear",
+        xlabel="pairs, best supported first",
+        ylabel=network.selection.score_name,
+    )
     ax.set_ylim(bottom=0)
 
 

@@ -42,3 +42,9 @@ def test_every_plot_draws_on_given_axes_with_names_as_text(data):
         ax.figure.draw_without_rendering()  # raises if a name is parsed as mathematics
         assert not any("$a_1$" in text.get_text() for text in ax.findobj(Text))
     assert not pyplot.get_fignums()
+
+
+def test_the_selection_of_a_single_series_is_an_empty_plot():
+    ax = plots.selection(fit(chain()[["a"]]), Figure().subplots())
+    ax.figure.draw_without_rendering()
+    assert not len(ax.lines[0].get_xdata())

@@ -59,7 +59,8 @@ def _forecast_as_fitted(model: Model, steps: int, exog: Any) -> pd.DataFrame:
     ending, order = model.ending, model.filters.order
     horizon = whole_number("steps", steps) + ending.lead
     if not len(ending.state):
-        raise ValueError(f"The last trial has no {order} complete rows in a row to forecast from.")
+        needed = max(order, len(model.lagged_drive))
+        raise ValueError(f"The last trial has no {needed} complete rows in a row to forecast from.")
     times = model.cadence.after(ending.times[: ending.origin + 1], horizon)
     clock = ending.origin_clock + np.arange(1, horizon + 1)
     timeline = Timeline.of([times], clock, np.full(horizon, model.n_trials - 1), model.cadence)

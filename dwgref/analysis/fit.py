@@ -148,7 +148,10 @@ def fit(
         prepared, panel, graph.background, graph.equations, filters, graph.support.sum(axis=1)
     )
     groups = [list(panel.names[group]) for group in ties.groups]
-    notes = [*panel.notes_at(model.filters.order), *notes_on_series(series, groups, prepared.stepped)]
+    notes = [
+        *panel.notes_at(max(model.filters.order, len(model.lagged_drive))),
+        *notes_on_series(series, groups, prepared.stepped),
+    ]
     return Network._assemble(Result(model, scores, graph.selection, groups, notes))
 
 

@@ -150,7 +150,7 @@ class Network(Graph):
         The trend, cycles and hidden factors are carried forward. If the data end in incomplete rows, the
         prediction starts from the last complete ones. `exog` gives the future values of exogenous
         regressors, after any `transform`. A series with steps goes on from its last level, and one that the
-        default rule fitted in logs comes back in the data's units.
+        default rule fitted in logs comes back in the data's units, as a median.
         """
         return dynamics.forecast(self._model, steps, exog)
 

@@ -35,7 +35,7 @@ def build_model(
     `panel` holds the data as they were before they were `prepared`.
     """
     series, design, background = prepared.series, equations.problem.design, equations.background
-    lagged = series.lagged_exog(filters.order)
+    lagged = background.lagged_exog(series, filters.order)
     ends = np.cumsum([series.n_free, len(lagged)])
     drive, on_lags, on_factors = np.vsplit(design.free_coefficients(filters), ends)
     lagged_drive = _by_lag(on_lags, lagged, len(panel.exog_names))
@@ -140,7 +140,7 @@ def _noise(errors: Iterable[Floats], rows: Ints, degrees_of_freedom: Ints) -> No
 def _ending(series: Standardised, given: Panel, order: int, exog_lags: int) -> Ending:
     panel = series.panel
     first = len(panel.values) - len(panel.times[-1])
-    window_ends = first + np.flatnonzero(panel.history[first:] >= order - 1)
+    window_ends = first + np.flatnonzero(panel.history[first:] >= max(order, exog_lags) - 1)
     if len(window_ends):
         origin = int(window_ends[-1])
         state = series.read(slice(origin + 1 - order, origin + 1))
@@ -150,7 +150,7 @@ def _ending(series: Standardised, given: Panel, order: int, exog_lags: int) -> E
         times=panel.times[-1],
         recent=given.values[first:][-_VALUES_KEPT:].copy(),
         state=state,
-        exog=series.read_exog(slice(origin + 1 - min(exog_lags, len(state)), origin + 1)),
+        exog=series.read_exog(slice(origin + 1 - (exog_lags if len(state) else 0), origin + 1)),
         origin=origin - first,
         origin_clock=int(panel.clock[origin]),
         lead=int(panel.clock[-1] - panel.clock[origin]),

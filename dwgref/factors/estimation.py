@@ -29,10 +29,14 @@ _HELD_CELLS = 2**25  # up to 256 MiB of Z stay in memory between iterations
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """A `design` without the factors, and the `gains` by which its rows were multiplied."""
+    """A `design` without the factors, and the `gains` by which its rows were multiplied.
+
+    Only the `distinct` series are evidence of the factors, but all may load on them.
+    """
 
     design: Design
     gains: Floats
+    distinct: Bools
 
     def blocks(self) -> Iterable[tuple[Floats, Floats]]:
         return self._held or self.design.blocks()
@@ -136,7 +140,7 @@ class _Regressions:
             coefs = np.einsum("tab,tb->ta", inverse, cross)
             self._unexplained[targets] -= (coefs * cross).sum(axis=1)
             self._batches.append(_Batch(targets, columns, inverse, coefs))
-        self._telling = self._unexplained > _EXACT * moments.power
+        self._telling = sample.distinct & (self._unexplained > _EXACT * moments.power)
 
     def maximise(self, courses: Courses) -> tuple[FactorModel, Filters, float]:
         """The likeliest parameters given `courses`, and their deviance if the factors were all zero."""

@@ -45,6 +45,8 @@ class Background:
 
     Attributes
     ----------
+    exog_lags
+        How far back the exogenous regressors act, if that is beyond the order.
     gains
         For each of the panel's rows, the inverse of the volatility that the series share.
     bursts
@@ -52,12 +54,13 @@ class Background:
     """
 
     own_past: OwnPast | None = None
+    exog_lags: int = 0
     gains: Floats | None = None
     bursts: Ints = field(default_factory=lambda: np.arange(0))
     factors: Estimate | None = None
 
     def usable(self, panel: Panel, rows: Ints) -> Ints:
-        depth = self.own_past.depth if self.own_past else 0
+        depth = max(self.exog_lags, self.own_past.depth if self.own_past else 0)
         return rows[(panel.history[rows] >= depth) & ~np.isin(rows, self.bursts)]
 
     def own_lags(self, n_series: int) -> Ints:
@@ -70,6 +73,9 @@ class Background:
     def gains_at(self, rows: Ints) -> Floats:
         return np.ones(len(rows)) if self.gains is None else self.gains[rows]
 
+    def lagged_exog(self, series: Standardised, order: int) -> list[tuple[int, int]]:
+        return series.lagged_exog(max(order, self.exog_lags))
+
     def regressors(self, series: Standardised, order: int) -> Regressors:
         regressors: Regressors = Lags(series.read, series.panel.n_series, order)
         if self.own_past:
@@ -78,7 +84,7 @@ class Background:
 
     def design(self, series: Standardised, regressors: Regressors, rows: Ints) -> Design:
         """The free columns are the terms, the exogenous regressors and their lags, and the factors' state."""
-        known = partial(series.free_columns, lagged=series.lagged_exog(regressors.width))
+        known = partial(series.free_columns, lagged=self.lagged_exog(series, regressors.width))
         courses = self.factors.courses if self.factors else None
 
         def free(rows: Ints) -> Floats:

@@ -1,8 +1,10 @@
 """A graph's latest errors, in which to look for what it has missed."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from scipy import linalg
 
 from dwgref.design.least_squares import least_squares
 from dwgref.runtime.arrays import Bools, Floats, Ints
@@ -11,6 +13,8 @@ from dwgref.selection.proposer import Proposer
 _CELLS = 4_000_000
 _ROWS = 1000, 20_000  # the least and the most, where the data have them
 _EXACT = 1e-9  # errors with no more of their target's mean square are rounding
+_REDUNDANT = 0.005  # a series whose error the others explain but for this share only repeats them
+_CLEARLY = 1.5  # exceeded by chance 1% of the time. Among few series, edges can absorb most of a factor.
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,9 +47,41 @@ class Errors:
         """The series that have errors."""
         return np.asarray(self.values.any(axis=0))
 
-    @property
-    def n_telling(self) -> int:
-        return int(self.telling.sum())
+    @cached_property
+    def distinct(self) -> Bools:
+        """The `telling` series, less duplicates and totals of the others where there are rows to show them."""
+        kept = self.telling
+        if not 1 < kept.sum() <= len(self.rows) // 2:
+            return kept
+        correlations = self.values.T @ self.values / len(self.rows)
+        precision = np.linalg.inv(correlations + np.diag(np.where(kept, _EXACT, 1)))
+        while (inflation := precision.diagonal() * kept).max() > 1 / _REDUNDANT:
+            redundant = inflation.argmax()
+            kept[redundant] = False
+            precision = (
+                precision - np.outer(precision[redundant], precision[redundant]) / inflation[redundant]
+            )
+        return kept
+
+    @cached_property
+    def move_together(self) -> bool:
+        """Whether their first principal component explains clearly more than chance would."""
+        if self.distinct.sum() < 2:
+            return False
+        (variance,), _ = principal_axes(self.values[:, self.distinct], 1)
+        series, rows = np.sqrt(self.distinct.sum()), np.sqrt(len(self.rows))
+        # The centre and scale of Tracy and Widom's law.
+        centre = (1 + series / rows) ** 2
+        scale = (series + rows) * np.cbrt(1 / series + 1 / rows) / rows**2
+        return bool(variance > centre + _CLEARLY * scale)
+
+
+def principal_axes(values: Floats, count: int) -> tuple[Floats, Floats]:
+    """The `count` largest variances, and their axes as columns."""
+    wide = values.shape[1] > len(values)
+    gram = values @ values.T if wide else values.T @ values
+    squares, axes = linalg.eigh(gram, subset_by_index=[len(gram) - count, len(gram) - 1])
+    return squares / len(values), values.T @ axes if wide else axes
 
 
 def latest_rows(proposer: Proposer) -> Ints:

@@ -6,7 +6,6 @@ from scipy import special
 from dwgref.runtime.arrays import Bools
 from dwgref.runtime.wording import counted, listing, option
 from dwgref.selection.errors import Errors
-from dwgref.selection.explanations.hidden_factors import move_together
 from dwgref.selection.explanations.own_past import unwhite_series
 from dwgref.selection.late_lags import late_effects
 from dwgref.selection.proposer import Proposer
@@ -70,9 +69,9 @@ def _autocorrelation(proposer: Proposer, errors: Errors) -> str | None:
 
 
 def _shared_movement(proposer: Proposer, errors: Errors, adjusted: bool) -> str | None:
-    """Correlated errors are no misfit once factors have been tried, and have predicted nothing."""
+    """Where factors were tried and lost, that search has said whether any doubt remains."""
     factors = proposer.background.factors
-    if (adjusted and not factors) or not errors.n_telling or not move_together(errors):
+    if (adjusted and not factors) or not errors.move_together:
         return None
     if factors:
         found = counted(factors.model.count, "hidden factor")
@@ -108,4 +107,7 @@ def _filtering(proposer: Proposer) -> str | None:
     if not filtered.any():
         return None
     names = listing(proposer.series.panel.names[own.series[filtered]])
-    return f"A filter seems to have smoothed {names}. That hides edges or turns them, so fit the raw data."
+    return (
+        f"A filter seems to have smoothed {names}, which hides edges or turns them. Fit the raw data, or "
+        f"compare with {option('adjust', False)} if they are smooth by nature."
+    )

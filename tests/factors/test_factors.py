@@ -89,7 +89,7 @@ def test_estimation_recovers_a_known_model():
     design = Design(Lags(x.__getitem__, n, 1), rows)
     guess = np.r_[np.zeros(FIRST), x.mean(axis=1) / x.mean(axis=1).std()][:, None]
     start = Courses(FIRST + np.arange(3000), guess, 0.2 * rng.standard_normal((1, *guess.shape)), 3)
-    found = estimate(Sample(design, np.ones(len(rows))), np.eye(n, dtype=bool), start)
+    found = estimate(Sample(design, np.ones(len(rows)), np.ones(n, dtype=bool)), np.eye(n, dtype=bool), start)
 
     assert (design.moments.cross.diagonal() / design.moments.gram.diagonal()).min() > 0.5
     np.testing.assert_allclose(found.filters.values, 0.3, atol=0.06)

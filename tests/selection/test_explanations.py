@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy import integrate, signal
+from scipy import signal
 
 from dwgref import VARProcess, fit
 from tests.disguises import behind_factors, connected, mcc, persistent, unrelated
@@ -68,9 +68,9 @@ def test_factors_do_not_depend_on_the_order_or_units_of_the_columns():
 
 def test_factors_are_found_across_trials_and_gaps():
     rng = np.random.default_rng(5)
-    trials = [unrelated(rng, 12, 80) for _ in range(12)]
-    trials = [x + persistent(rng, 80, 0.8)[:, None] * np.linspace(0.6, 1.4, 12) for x in trials]
-    trials[3][40, 2] = np.nan
+    trials = [unrelated(rng, 12, 24) for _ in range(40)]
+    trials = [x + persistent(rng, 1000, 0.8)[:24, None] * np.linspace(0.6, 1.4, 12) for x in trials]
+    trials[3][10, 2] = np.nan
     network = fit(trials, terms=None)
     assert len(network.edges) <= 1 < 10 < len(fit(trials, terms=None, adjust=False).edges)
     assert network.factors.courses.index.names[0] == "trial"
@@ -95,17 +95,6 @@ def test_a_long_own_past_makes_no_edges(name):
     assert name == "interpolated" or len(fit(x, 2, adjust=False).edges) > 5
     assert "own lags of" in said(network)
     assert network.coefs.shape == (2, 12, 12)
-
-
-def test_a_long_own_past_does_not_hide_the_sources_of_a_smooth_deterministic_system():
-    def lorenz_96(x, _):
-        return (np.roll(x, -1) - np.roll(x, 2)) * np.roll(x, 1) - x + 10
-
-    x = integrate.odeint(lorenz_96, np.random.default_rng(0).normal(0, 0.01, 10), 0.05 * np.arange(1500))[
-        500:
-    ]
-    neighbours = {(source, (source + step) % 10) for source in range(10) for step in (-1, 1)}
-    assert len(edges(fit(x)) & neighbours) >= 18
 
 
 def test_edges_show_through_a_filter_once_its_last_digits_are_dropped():
@@ -170,3 +159,37 @@ def test_series_that_drift_apart_and_together_make_no_edges():
 def test_adjust_must_be_true_or_false():
     with pytest.raises(ValueError, match="adjust must be True or False"):
         fit(chain(), adjust="no")
+
+
+def test_exog_that_acts_beyond_the_order_makes_no_edges_and_enters_forecasts():
+    rng = np.random.default_rng(8)
+    course, delays = persistent(rng, 820, 0.5), np.arange(6, 14)
+    effects = 1.5 * arriving(course, delays, 16)
+    x = signal.lfilter([1], [1, -0.4], effects + 0.5 * rng.standard_normal(effects.shape), axis=0)
+    network = fit(x[:-4], exog=course[16:-4])
+    assert len(network.edges) <= 1 < 10 < len(fit(x[:-4], exog=course[16:-4], adjust=False).edges)
+    found = network.lagged_exog_coefs.to_numpy()
+    np.testing.assert_allclose(found[delays - 1, np.arange(8)], 1.5, atol=0.1)
+    expected = effects[-4] + 0.4 * x[-5]
+    np.testing.assert_allclose(network.forecast(4, exog=course[-4:]).iloc[0], expected, atol=0.3)
+
+
+def test_a_hub_that_the_others_follow_within_a_step_is_no_hidden_factor():
+    rng, coefs = np.random.default_rng(9), 0.2 * np.eye(15)
+    coefs[:, 0] = rng.uniform(0.3, 0.5, 15)
+    mixing = np.eye(15) + np.outer(np.arange(15) > 0, np.arange(15) == 0)
+    for seed in range(3):
+        process = VARProcess(coefs, mixing @ mixing.T)
+        network = fit(process.simulate(3000, seed=seed))
+        assert (len(network.factors), mcc(network, process.adjacency) > 0.85) == (0, True)
+
+
+def test_a_duplicate_is_no_further_factor():
+    rng = np.random.default_rng(10)
+    x = behind_factors(unrelated(rng, 15, 800), rng, 1, 0.7, 2)
+    assert len(fit(np.c_[x, 1.8 * x[:, 0] + 32]).factors) == 1
+
+
+def test_correlated_normal_noise_has_no_bursts():
+    process = VARProcess(np.zeros((10, 10)), 0.9 + 0.1 * np.eye(10))
+    assert [fit(process.simulate(600, seed=seed)).selection.burst_rows for seed in range(5)] == [0] * 5

@@ -34,6 +34,11 @@ def unadjusted_factors():
     return fit(behind_factors(unrelated(rng, 12, 400), rng, 1, 0.8), adjust=False)
 
 
+def too_few_series_for_a_factor():
+    rng = np.random.default_rng(0)
+    return fit(behind_factors(unrelated(rng, 4, 1000), rng, 1, 0.8, 2))
+
+
 def more_factors_than_the_series_can_show():
     rng = np.random.default_rng(1)
     return fit(
@@ -50,6 +55,7 @@ def more_factors_than_the_series_can_show():
         (filtered, "A filter seems to have smoothed"),
         (an_unadjusted_season, "still depend on their own past"),
         (unadjusted_factors, "no hidden factor was looked for"),
+        (too_few_series_for_a_factor, "more ways than these data can resolve"),
         (more_factors_than_the_series_can_show, "more ways than these data can resolve"),
     ],
 )

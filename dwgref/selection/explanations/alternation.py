@@ -28,9 +28,9 @@ class Account:
 class Alternation:
     """The factors given the graph, then the graph given the factors, at the order and rows of a proposer."""
 
-    def __init__(self, proposer: Proposer) -> None:
+    def __init__(self, proposer: Proposer, distinct: Bools) -> None:
         self.plain = proposer.with_factors(None)
-        self.sample = Sample(self.plain.problem.design, proposer.background.gains_at(proposer.rows))
+        self.sample = Sample(self.plain.problem.design, proposer.background.gains_at(proposer.rows), distinct)
 
     def start(self, guesses: Floats) -> Courses:
         """From a guess at each factor in each row."""

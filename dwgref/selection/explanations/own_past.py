@@ -3,6 +3,8 @@
 A test of a source is valid once its target's errors are white, however smooth the source is.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import linalg, special
 
@@ -43,8 +45,8 @@ def fit_own_past(proposer: Proposer, support: Bools, candidates: Ints, depth: in
     series, order = proposer.series, proposer.order
     if depth <= order or deepest(series) < _SHALLOWEST or not len(candidates):
         return None
-    rows = series.panel.rows(depth)
-    rows = rows[~np.isin(rows, proposer.background.bursts)][-_FITTED_ROWS:]
+    rows = replace(proposer.background, own_past=None).usable(series.panel, series.panel.rows(depth))
+    rows = rows[-_FITTED_ROWS:]
     gains = proposer.background.gains_at(rows)[:, None]
     shared = _free_columns(proposer, rows)
     level = LEVEL / (proposer.n_series * (depth - order))

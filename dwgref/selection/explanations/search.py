@@ -10,6 +10,7 @@ from dwgref.selection.errors import Errors
 from dwgref.selection.evidence import settle
 from dwgref.selection.explanations.alternation import Account, Alternation
 from dwgref.selection.explanations.hidden_factors import find_factors
+from dwgref.selection.explanations.late_exog import last_exog_lag
 from dwgref.selection.explanations.own_past import fit_own_past, unwhite_series
 from dwgref.selection.explanations.volatility import with_steady_scale
 from dwgref.selection.proposer import Proposer
@@ -39,9 +40,9 @@ def first_look(proposer: Proposer, smoothed: Ints) -> Background:
 def second_look(proposer: Proposer, support: Bools, errors: Errors) -> Findings:
     """What the `errors` of a first graph call for. If that is nothing, the background is the same object.
 
-    A target's own past comes first, since factors would imitate it.
+    Longer lags come first, since factors would imitate them.
     """
-    background = _with_own_past(proposer, support, errors)
+    background = _with_longer_lags(proposer, support, errors)
     if background is not proposer.background:
         proposer = proposer.at(proposer.order, solves=False).against(background)
         support, _, _ = settle(proposer, support)
@@ -49,7 +50,7 @@ def second_look(proposer: Proposer, support: Bools, errors: Errors) -> Findings:
     verdict = find_factors(proposer, support, errors)
     if verdict.account:
         proposer, support = proposer.with_factors(verdict.account.factors), verdict.account.support
-        background = _with_own_past(proposer, support, Errors.of(proposer, support))
+        background = _with_longer_lags(proposer, support, Errors.of(proposer, support))
     return Findings(background, support, verdict.doubt)
 
 
@@ -57,12 +58,12 @@ def adapted(proposer: Proposer, support: Bools) -> Background:
     """The background of `proposer`, refitted along with the graph at its order."""
     proposer = proposer.at(proposer.order, solves=False)
     if factors := proposer.background.factors:
-        alternation = Alternation(proposer)
+        alternation = Alternation(proposer, factors.model.precisions > 0)
         account = alternation.converge(Account(support, alternation.fit(support, factors.courses)))
         proposer, support = alternation.plain.with_factors(account.factors), account.support
     else:
         support, _, _ = settle(proposer, support)
-    return _with_own_past(proposer, support, Errors.of(proposer, support))
+    return _with_longer_lags(proposer, support, Errors.of(proposer, support))
 
 
 def for_refit(proposer: Proposer, support: Bools, longest: int | None) -> Proposer:
@@ -76,14 +77,18 @@ def for_refit(proposer: Proposer, support: Bools, longest: int | None) -> Propos
         background = replace(
             background, own_past=fit_own_past(proposer, support, background.own_past.series, depth)
         )
-    if background.factors:
-        factors = Alternation(proposer.against(background)).fit(support, background.factors.courses)
-        background = replace(background, factors=factors)
+    if factors := background.factors:
+        alternation = Alternation(proposer.against(background), factors.model.precisions > 0)
+        background = replace(background, factors=alternation.fit(support, factors.courses))
     return proposer.against(replace(background, bursts=background.bursts[:0]))
 
 
-def _with_own_past(proposer: Proposer, support: Bools, errors: Errors) -> Background:
+def _with_longer_lags(proposer: Proposer, support: Bools, errors: Errors) -> Background:
+    """Of exog if the `errors` call for them, and otherwise of the targets themselves."""
     background, depth = proposer.background, deepest(proposer.series)
+    if last := last_exog_lag(proposer, errors, depth):
+        # A nuisance in the measurements is in the series' lags too, which reach back by the order.
+        return replace(background, exog_lags=min(last + proposer.order, depth))
     candidates = unwhite_series(errors, depth)
     if background.own_past:
         candidates = np.union1d(candidates, background.own_past.series)

@@ -17,7 +17,11 @@ _MEMORIES = (1, 2, 4, 8, 16, 32, 64)  # steps over which a neighbour's weight fa
 _EVIDENCE = 25.0  # the likelihood ratio that volatility needs, far beyond chance
 _WORTHWHILE = 0.15  # the least standard deviation of its logarithm
 _QUIETEST = 0.25  # of the usual size. No quiet spell, such as a stuck sensor's, may outweigh the rest.
-_LOUD = 4.0  # times the expected size of the errors
+_LOUD = 4.0  # times the usual size of the errors
+_HIGH, _BEYOND_NORMAL = (
+    0.8,
+    3.5,
+)  # a quantile, and the multiple of it that correlated normal errors stay below
 _LEAST_USUAL_SIZE = 0.25  # sparse events have a median near 0
 _LULL = 3  # loud rows that are no farther apart make one burst
 _MOST_BURSTS = 8
@@ -64,7 +68,7 @@ def _typical_errors(series: Standardised, background: Background, rows: Ints) ->
 
 
 def _bursts(rows: Ints, sizes: Floats) -> Ints:
-    loud = rows[sizes > _LOUD]
+    loud = rows[sizes > max(_LOUD, _BEYOND_NORMAL * np.quantile(sizes, _HIGH))]
     count = np.sum(np.diff(loud, prepend=-np.inf) > _LULL)
     return loud if count <= _MOST_BURSTS else loud[:0]
 

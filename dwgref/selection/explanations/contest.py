@@ -1,0 +1,140 @@
+"""Accounts with hidden factors against the graph without, judged by how well each predicts one step ahead."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+
+from dwgref.design.least_squares import least_squares
+from dwgref.runtime.arrays import Bools, Floats, Ints
+from dwgref.selection.errors import Errors, principal_axes
+from dwgref.selection.explanations.alternation import Account, Alternation
+from dwgref.selection.proposer import Proposer
+
+_PRICE = 2.0  # of a coefficient, in deviance, as in AIC
+_LENIENT_PRICE = 1.5  # still above the 1 that a coefficient gains by chance
+_HUB_SHARE = 0.25  # of the series, that a hub drives
+_MOST_HUBS = 2  # with more, the graph is just dense
+_SIMILAR_GRAPH = 0.75  # the share of the first graph's edges that mere correlated noise leaves in place
+_REVEALING, _ALONE = 0.6, 4.0  # a series' share in estimating a factor, and how many times any other's
+_WARM_UP = 4  # rows after each break, in which Kalman's filter knows too little to be judged
+_LEAST_SHRINKAGE = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """Its costs are relative to the graph without factors. They differ in the price of the factors."""
+
+    account: Account
+    n_edges: int
+    cost: float
+    lenient_cost: float
+    leaves_movement: bool
+
+
+class Contest:
+    """`support` is the graph without factors. Only the `distinct` series' errors are judged.
+
+    They are judged with any covariance, so correlation within a step earns a factor nothing.
+    """
+
+    def __init__(self, proposer: Proposer, support: Bools, distinct: Bools) -> None:
+        self._alternation, self._support, self._distinct = Alternation(proposer, distinct), support, distinct
+        self._optional, self._order = ~proposer.penalty.free & ~proposer.penalty.forbidden, proposer.order
+        errors = self._errors_of(support)
+        self._spread = errors.std(axis=0)
+        self._errors = errors / self._spread
+        self._yardstick = _Yardstick(errors, proposer.rows)
+        self._cost_without = self._yardstick.deviance(errors) + self._price(support)
+
+    def with_factors(self, count: int) -> Candidate:
+        start = self._alternation.start(self._guesses(count))
+        return self._judged(self._alternation.anneal(self._support, start))
+
+    def polished(self, candidate: Candidate) -> Candidate:
+        """The best of it, of annealing once more, and of giving the first graph's hubs their edges back."""
+        alternation, support = self._alternation, candidate.account.support
+        courses = candidate.account.factors.courses
+        accounts = [alternation.anneal(support, courses)]
+        with_hubs = support | (self._support & self._hubs(self._support))
+        if (with_hubs != support).any():
+            factors = alternation.fit(with_hubs, alternation.start(self._guesses(courses.count)))
+            accounts.append(alternation.converge(Account(with_hubs, factors)))
+        return min([candidate, *map(self._judged, accounts)], key=lambda candidate: candidate.lenient_cost)
+
+    def keeps_the_graph(self, candidate: Candidate) -> bool:
+        edges = self._support & self._optional
+        return bool(np.sum(edges & candidate.account.support) >= _SIMILAR_GRAPH * edges.sum())
+
+    def revealing_series(self, candidate: Candidate) -> int | None:
+        """One that shows a factor all by itself, so that the factor is hardly hidden."""
+        model, courses = candidate.account.factors.model, candidate.account.factors.courses
+        errors = (
+            courses.state_errors(self._alternation.plain.rows)[0] * self._alternation.sample.gains[:, None]
+        )
+        leverages = (errors @ model.loadings).var(axis=0) * model.precisions
+        second, first = np.sort(leverages)[-2:]
+        return int(leverages.argmax()) if first > max(_REVEALING, _ALONE * second) else None
+
+    def is_only_a_hub(self, candidate: Candidate, source: int) -> bool:
+        """Whether edges from `source` to every series do about as well as the factors."""
+        support = candidate.account.support.copy()
+        support[:, source] |= self._optional[:, source]
+        cost = self._yardstick.deviance(self._errors_of(support)) + self._price(support) - self._cost_without
+        return cost < candidate.cost + _PRICE * self._order * len(support)
+
+    def _errors_of(self, support: Bools) -> Floats:
+        design = self._alternation.sample.design
+        filters = least_squares(design, support, use_rows=False)
+        return np.vstack(list(design.residuals(filters)))[:, self._distinct]
+
+    def _guesses(self, count: int) -> Floats:
+        """The series themselves, mixed along the axes on which their errors move together."""
+        sample, (_, axes) = self._alternation.sample, principal_axes(self._errors, count)
+        series = np.vstack([future[:, self._distinct] for _, future in sample.blocks()])
+        return series / self._spread @ axes / sample.gains[:, None]
+
+    def _judged(self, account: Account) -> Candidate:
+        model, errors = account.factors.model, account.factors.one_step_errors(self._alternation.sample)
+        deviance = self._yardstick.deviance(errors[:, self._distinct])
+        of_the_graph = deviance + self._price(account.support) - self._cost_without
+        n_lagged_loadings = (len(model.loadings) - model.count) * int(self._distinct.sum())
+        given_factors = self._alternation.plain.with_factors(account.factors)
+        return Candidate(
+            account,
+            n_edges=int((account.support & self._optional).sum()),
+            cost=of_the_graph + _PRICE * n_lagged_loadings + float(np.log(len(errors))) * model.dynamics.size,
+            lenient_cost=of_the_graph + _LENIENT_PRICE * (n_lagged_loadings + model.dynamics.size),
+            leaves_movement=Errors.of(given_factors, account.support).move_together,
+        )
+
+    def _price(self, support: Bools) -> float:
+        """An edge pays for its lags and for having been picked, but a hub less than a factor in its place."""
+        n, targets = len(support), (support & self._optional).sum(axis=0)
+        one_by_one = targets * (_PRICE * self._order + 2 * np.log(n))
+        as_a_hub = n * _PRICE + targets * (self._order - 1)  # each further lag gains 1 by chance
+        return float(np.where(self._hubs(support), np.minimum(one_by_one, as_a_hub), one_by_one).sum())
+
+    def _hubs(self, support: Bools) -> Bools:
+        shares = (support & self._optional).mean(axis=0)
+        return shares > max(_HUB_SHARE, np.sort(shares)[-_MOST_HUBS - 1])
+
+
+class _Yardstick:
+    """The Gaussian deviance of errors like these, with their covariance shrunk to exist for wide data."""
+
+    def __init__(self, errors: Floats, rows: Ints) -> None:
+        positions = np.arange(len(rows))
+        ages = positions - np.maximum.accumulate(np.where(np.diff(rows, prepend=-2) > 1, positions, 0))
+        self._warm = ages >= min(_WARM_UP, np.median(ages))
+        self._spread, n = errors.std(axis=0), errors.shape[1]
+        self._shrinkage = max(_LEAST_SHRINKAGE, n / self._warm.sum())
+        variances = self._axis_variances(errors)
+        # Shrinking dulls the deviance, and this restores what a gain in every series is worth.
+        self._rows = len(rows) * n / np.sum(variances / (variances + self._shrinkage))
+
+    def deviance(self, errors: Floats) -> float:
+        return float(self._rows * np.log(self._axis_variances(errors) + self._shrinkage).sum())
+
+    def _axis_variances(self, errors: Floats) -> Floats:
+        return np.asarray(linalg.svdvals(errors[self._warm] / self._spread) ** 2 / self._warm.sum())
