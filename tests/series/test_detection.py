@@ -35,7 +35,7 @@ def test_a_shared_term_is_found_and_makes_no_edges(freq, disguise, name):
     network = fit(data)
     assert network.terms == [name]
     assert name in said(network)
-    assert len(network.edges) <= 1 < 10 < len(fit(data, order=1, terms=None).edges)
+    assert len(network.edges) <= 1 < 10 < len(fit(data, order=1, terms=None, adjust=False).edges)
 
 
 def test_no_terms_are_found_where_there_are_none():
