@@ -10,9 +10,11 @@ from dwgref.series.collinear import Collinearity, find_collinearity
 from dwgref.series.detection import Terms, choose_terms
 from dwgref.series.logs import series_to_log, to_logs
 from dwgref.series.panel import Panel
+from dwgref.series.pegs import find_pegs
 from dwgref.series.smoothness import Smoothed
 from dwgref.series.standardised import Standardised
 from dwgref.series.steps import Staircase, find_steps
+from dwgref.series.stimuli import given_stimuli, slow_stimuli
 
 
 @dataclass(frozen=True)
@@ -59,21 +61,28 @@ def unadjusted(series: Standardised) -> Adjusted:
 
 def adjusted(series: Standardised, terms: Terms) -> Adjusted:
     """Take logs and then remove steps where the data support it, choosing the `terms` again after each."""
-    ties = find_collinearity(series)
-    tied = np.zeros(series.panel.n_series, dtype=bool)  # adjusting these would blur their exact relation
-    for group in ties.groups:
-        tied[group] = True
-
-    untouched = ~tied & series.active & ~series.panel.transformed
-    panel, logs = _in_logs(series.panel, series_to_log(series, untouched))
+    ties, stimuli = find_collinearity(series), slow_stimuli(series.panel)
+    tied = _members(ties.groups, series)  # logs of these would blur their exact relation
+    may_be_logged = series.active & ~tied & ~series.panel.transformed
+    panel, logs = _in_logs(series.panel, series_to_log(series, may_be_logged))
     if logs:
         series = choose_terms(panel, terms)
-    staircases = find_steps(series, series.active & ~_in_combinations(ties))
-    if staircases:
-        series = choose_terms(_at_the_last_level(panel, staircases), terms)
-    if logs or staircases:
+
+    # Steps would blur a combination too. Mere twins get the same steps, and so stay twins.
+    combinations = [group for group in ties.groups if np.ptp(ties.twin_of[group]) > 0]
+    pegs = _sparing(combinations, find_pegs(given_stimuli(series, stimuli), series.active & ~stimuli))
+    series = _without(pegs, series, terms)
+
+    # Without its jumps, a pegged series may yet show smaller steps.
+    may_step = series.active & ~stimuli & ~_members(combinations, series)
+    staircases = find_steps(given_stimuli(series, stimuli), may_step)
+    series = _without(staircases, series, terms)
+
+    by_series = sorted(pegs + staircases, key=lambda staircase: staircase.series)
+    steps = tuple(step for staircase in by_series for step in _dated(panel, staircase))
+    if logs or steps:
         ties = find_collinearity(series)
-    steps = tuple(step for staircase in staircases for step in _dated(panel, staircase))
+
     smoothed = Smoothed.among(series)
     coarser, rounded = smoothed.rounded(series)
     if len(rounded):
@@ -81,12 +90,22 @@ def adjusted(series: Standardised, terms: Terms) -> Adjusted:
     return Adjusted(series.with_exog_lags(), ties, logs, steps, tuple(smoothed.series), tuple(rounded))
 
 
-def _in_combinations(ties: Collinearity) -> Bools:
-    """Tied series other than mere twins, which get the same steps and so stay twins."""
-    combined = np.zeros(len(ties.twin_of), dtype=bool)
-    for group in ties.groups:
-        combined[group] = np.ptp(ties.twin_of[group]) > 0
-    return combined
+def _members(groups: list[Ints], series: Standardised) -> Bools:
+    members = np.zeros(series.panel.n_series, dtype=bool)
+    for group in groups:
+        members[group] = True
+    return members
+
+
+def _sparing(combinations: list[Ints], pegs: list[Staircase]) -> list[Staircase]:
+    """The `pegs` in no combination with other series. Those that jump together combine with each other."""
+    pegged = {peg.series for peg in pegs}
+    spared = {one for group in combinations if not pegged.issuperset(group) for one in group}
+    return [peg for peg in pegs if peg.series not in spared]
+
+
+def _without(staircases: list[Staircase], series: Standardised, terms: Terms) -> Standardised:
+    return choose_terms(_at_the_last_level(series.panel, staircases), terms) if staircases else series
 
 
 def _in_logs(panel: Panel, chosen: Ints) -> tuple[Panel, tuple[Log, ...]]:

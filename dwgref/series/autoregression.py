@@ -12,11 +12,12 @@ from dwgref.series.standardised import TERM_CUTOFF, Standardised
 LEVEL = 0.01  # the chance of making a needless adjustment of one kind to any series
 LAGS = 2  # enough for a rhythm; many more would mimic a step as well as a step does
 DEEPEST = 24
+ROUNDING = 1e-16  # a mean square that is nothing beside a standardised series
 _ROWS_KEPT = 0.85  # every run of rows loses its first ones to the lags
 _ROWS_PER_LAG = 8
 _FEWEST_ROWS = 40  # fewer cannot tell one account of a series from another
 _MOST_CELLS = 2**24  # 128 MiB of free columns
-_RIDGE = 1e-13  # of each sum of squares, so that an exact fit can still be solved for
+_RIDGE = 1e-11  # of each sum of squares: well above the rounding error in a long sum
 _TINY = 1e-200
 
 
@@ -100,9 +101,13 @@ def net_of(basis: Floats, values: Floats) -> Floats:
 
 def regress_last(grams: Floats) -> tuple[Floats, Floats]:
     """From a stack of Gram matrices, the last column's coefficients on the others and its error squares."""
-    identity = np.eye(grams.shape[1])
-    last = np.linalg.inv(grams + identity * (_RIDGE * grams + _TINY))[:, -1]
+    last = np.linalg.inv(ridged(grams))[:, -1]  # proportional to (-coefficients, 1)
     return -last[:, :-1] / last[:, -1:], 1 / np.abs(last[:, -1])
+
+
+def ridged(grams: Floats) -> Floats:
+    """Gram matrices made positive definite, so that an exact fit can still be solved for."""
+    return grams + np.eye(grams.shape[-1]) * (_RIDGE * grams + _TINY)
 
 
 def _orthonormal(columns: Floats) -> Floats:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from dwgref.runtime.arrays import Bools, Floats, Ints
-from dwgref.series.autoregression import net_of
+from dwgref.series.autoregression import ROUNDING, net_of
 
 SHORTEST_LEVEL = 5  # rows; anything briefer is an event
 _SPANNED = 1e-7  # a step with no more of its squares left is among the columns already
@@ -21,14 +21,29 @@ class Segmentation:
         self._basis = basis
         self._positions = np.arange(len(basis))
         self._directions: list[Floats] = []
-        squares = len(basis) - self._positions - (_tail_sums(basis.T) ** 2).sum(axis=0)
-        squares[:SHORTEST_LEVEL] = squares[len(basis) - SHORTEST_LEVEL + 1 :] = 0
+        rows_after = len(basis) - self._positions
+        squares = rows_after - (_tail_sums(basis.T) ** 2).sum(axis=0)
+        squares[np.minimum(self._positions, rows_after) < SHORTEST_LEVEL] = 0
         self._squares = np.tile(squares, (len(values), 1))  # what is left of each step's; 0 bars it
 
-    def gains(self) -> Floats:
-        """How much a step at each position would lower each series' sum of squares."""
+    def best(self) -> tuple[Ints, Floats]:
+        """Each series' likeliest position for a step, and how much that would lower its sum of squares.
+
+        If the remainder r follows one lag with coefficient a, its errors' squares sum to
+        ``(1 - a)^2 sum r^2 + a sum (diff r)^2``. So the more persistent a series is, the more its jump counts
+        beside its levels, which alone would place a step only roughly.
+        """
         allowed = self._squares > _SPANNED * len(self._basis)
-        return _tail_sums(self.remainder) ** 2 / np.where(allowed, self._squares, np.inf)
+        squares = np.where(allowed, self._squares, np.inf)
+        products = _tail_sums(self.remainder)
+        changes = np.diff(self.remainder, axis=1, prepend=self.remainder[:, :1])
+
+        reversion = _dot(changes, changes) / (2 * _dot(self.remainder, self.remainder) + ROUNDING)  # 1 - a
+        of_levels, of_jump = reversion**2 + ROUNDING, np.maximum(1 - reversion, 0)
+        likelihoods = (of_levels * products + of_jump * changes) ** 2 / (of_levels * squares + of_jump)
+        starts = likelihoods.argmax(axis=1)
+        chosen = np.arange(len(starts)), starts
+        return starts, products[chosen] ** 2 / squares[chosen]
 
     def add(self, starts: Ints) -> None:
         """Give each series a step at its position in `starts`."""

@@ -1,107 +1,148 @@
-"""A step's second test, against a long autoregression.
+"""A step's second test, one series at a time, against a long autoregression and errors of varying size.
 
 Slow swings look like steps to a short autoregression, and so do loud spells to an unweighted one.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg, ndimage
+from scipy import ndimage
 
 from dwgref.runtime.arrays import Floats, Ints
-from dwgref.series.autoregression import DEEPEST, LAGS, net_of
+from dwgref.series.autoregression import DEEPEST, LAGS, ROUNDING, net_of, regress_last, ridged
 from dwgref.series.segmentation import SHORTEST_LEVEL, steps_at
-from dwgref.series.step_search import FLAT
+from dwgref.series.standardised import TERM_CUTOFF
 
 _ROWS_PER_LAG = 4  # of the rows since the start of a trial, on average
 _SPELL = 41  # rows over which the errors' size is taken as steady
-_NEARBY = np.arange(-(SHORTEST_LEVEL // 2), SHORTEST_LEVEL // 2 + 1)
+_LONG_SHARE = 2 / 3  # of the price, against all the lags, since their moving average mimics a true step too
+_NEARBY = np.arange(-(SHORTEST_LEVEL // 2), SHORTEST_LEVEL // 2 + 1)  # so that steps keep their order
 
 
 @dataclass(frozen=True, eq=False)
 class StepCheck:
-    """One series' `values` and orthonormal `free` columns.
+    """One series as ``values = steps + free columns + an autoregression``. Steps are given by their `starts`.
 
-    `windows` holds each predicted position, and then its lags.
-    Lags reach across gaps, which costs both accounts alike.
+    Attributes
+    ----------
+    free
+        Orthonormal columns.
+    depth
+        The most lags. They reach across gaps, which costs every account of the series alike.
+    padded, places
+        The positions with each trial's first one repeated `depth` more times, to stand in for what came
+        before it; and where each position is among those.
     """
 
     values: Floats
     free: Floats
-    windows: Ints
+    depth: int
+    padded: Ints
+    places: Ints
 
     @classmethod
     def of(cls, values: Floats, free: Floats, trials: Ints) -> "StepCheck":
-        since_start = np.arange(len(trials)) - np.searchsorted(trials, trials)
+        positions = np.arange(len(trials))
+        since_start = positions - np.searchsorted(trials, trials)
         depth = int(np.clip(since_start.mean() // _ROWS_PER_LAG, LAGS, DEEPEST))
-        return cls(values, free, np.flatnonzero(since_start >= depth)[:, None] - np.arange(depth + 1))
+        copies = np.where(since_start == 0, depth + 1, 1)
+        return cls(values, free, depth, np.repeat(positions, copies), copies.cumsum() - 1)
 
     def confirmed(self, starts: Ints, price: float) -> Ints:
-        """The steps that pay `price`, each given the others and all together."""
-        while len(starts) and not self.leaves_nothing(starts):
-            ratios = [self.ratio(np.delete(starts, at), starts) for at in range(len(starts))]
-            if min(ratios) > price and self.ratio(starts[:0], starts) > price * len(starts):
+        """The steps that pay `price`, each given the others and all together. The weakest goes first."""
+        while len(starts):
+            within = self._fitted(starts)
+            each = [self._evidence(self._fitted(np.delete(starts, at)), within) for at in range(len(starts))]
+            if min(each) > price and self._evidence(self._fitted(starts[:0]), within) > price * len(starts):
                 break
-            starts = np.delete(starts, np.argmin(ratios))
+            starts = np.delete(starts, np.argmin(each))
         return starts
 
-    def leaves_nothing(self, starts: Ints) -> bool:
-        left = net_of(self.free, self.values - self._rough_sizes(starts) @ self._steps(starts))
-        return bool(np.mean(left**2) < FLAT)
+    def evidence(self, fewer: Ints, more: Ints) -> float:
+        """The least of four likelihood ratios for `more` steps: with few lags or many, weighted or not."""
+        return self._evidence(self._fitted(fewer), self._fitted(more))
 
     def deviance(self, starts: Ints) -> float:
-        return self._deviance(self._regression(starts))
-
-    def ratio(self, fewer: Ints, more: Ints) -> float:
-        """The likelihood ratio for `more` steps, or that with loud spells weighted down if it is less."""
-        without, within = self._regression(fewer), self._regression(more)
-        squares = (self._taps(within)[1]) ** 2
-        loudness = np.maximum(ndimage.uniform_filter1d(squares, _SPELL) / (squares.mean() + FLAT), 1)
-        gains = 1.0, loudness[:, None] ** -0.5
-        return min(self._deviance(gain * without) - self._deviance(gain * within) for gain in gains)
+        """Minus twice the Gaussian log-likelihood, with AIC's charge for the lags."""
+        _, with_many_lags = self._deviances(self._fitted(starts))
+        return float(with_many_lags)
 
     def placed(self, starts: Ints) -> Ints:
-        """Each step moved to the best place nearby by generalised least squares, which heeds the jump."""
-        whitened, starts = self._whitening(starts), starts.copy()
-        target = whitened(self.values)
+        """Each step moved to the best place nearby, by generalised least squares."""
+        taps, starts = self._taps(starts), starts.copy()
+        target = self._whitened(self.values, taps)
         for at in range(len(starts)):
-            others = np.linalg.qr(whitened(self._steps(np.delete(starts, at))).T).Q
-            nearby = net_of(others, whitened(self._steps(starts[at] + _NEARBY)))
-            starts[at] += _NEARBY[np.argmax((nearby @ target) ** 2 / ((nearby**2).sum(axis=1) + FLAT))]
+            others = self._whitened(self._steps(np.delete(starts, at)), taps)
+            nearby = self._whitened(self._steps(starts[at] + _NEARBY), taps)
+            nearby = net_of(np.linalg.qr(others.T).Q, nearby)
+            gains = (nearby @ target) ** 2 / ((nearby**2).sum(axis=1) + ROUNDING)
+            starts[at] += _NEARBY[gains.argmax()]
         return starts
 
     def sizes(self, starts: Ints) -> Floats:
-        """By generalised least squares, unless the steps are all there is or the lags' rows hide one."""
-        if self.leaves_nothing(starts) or starts[0] <= self.windows[0, 0]:
-            return self._rough_sizes(starts)
-        whitened = self._whitening(starts)
-        return linalg.lstsq(whitened(self._steps(starts)).T, whitened(self.values))[0]
+        """By generalised least squares, which heeds the jump as well as the levels on either side."""
+        if not len(starts):
+            return np.zeros(0)
+        taps = self._taps(starts)
+        return _least_squares(self._whitened(self._steps(starts), taps), self._whitened(self.values, taps))
+
+    def _evidence(self, without: Floats, within: Floats) -> float:
+        # Not from the errors within: false steps would have taken the very loudness that makes them.
+        weights = _against_loud_spells(_errors(without))
+        plain = self._deviances(without) - self._deviances(within)
+        weighted = self._deviances(weights * without) - self._deviances(weights * within)
+        with_few_lags, with_many = np.minimum(plain, weighted)
+        return float(min(with_few_lags, with_many / _LONG_SHARE))
 
     def _steps(self, starts: Ints) -> Floats:
         return steps_at(starts, np.arange(len(self.values)))
 
-    def _rough_sizes(self, starts: Ints) -> Floats:
-        columns = np.hstack([self._steps(starts).T, self.free])
-        return linalg.lstsq(columns, self.values)[0][: len(starts)]
+    def _fitted(self, starts: Ints) -> Floats:
+        return self._regression(starts, self.sizes(starts))
 
-    def _regression(self, starts: Ints) -> Floats:
-        """Of the series without these steps: the free columns, the lags, and last the series itself."""
-        windows = (self.values - self._rough_sizes(starts) @ self._steps(starts))[self.windows]
-        return np.hstack([self.free[self.windows[:, 0]], windows[:, 1:], windows[:, :1]])
+    def _regression(self, starts: Ints, sizes: Floats) -> Floats:
+        """In rows, for the series without these steps: the free columns, the lags, and last itself."""
+        remainder = net_of(self.free, self.values - sizes @ self._steps(starts))
+        padded = remainder[self.padded]
+        lags = [padded[self.places - lag] for lag in range(1, self.depth + 1)]
+        return np.array([*self.free.T, *lags, remainder])
 
-    def _whitening(self, starts: Ints) -> Callable[[Floats], Floats]:
-        taps, _ = self._taps(self._regression(starts))
-        basis = linalg.orth(self.free[self.windows[:, 0]])
-        return lambda values: net_of(basis, values[..., self.windows] @ taps)
+    def _taps(self, starts: Ints) -> Floats:
+        """The filter that whitens what the steps leave, with their sizes from ordinary least squares."""
+        sizes = _least_squares(net_of(self.free, self._steps(starts)), self.values)
+        on_lags = _coefficients(self._regression(starts, sizes))[-self.depth :]
+        return np.r_[1, -on_lags]
 
-    def _taps(self, regression: Floats) -> tuple[Floats, Floats]:
-        """The filter that whitens the series, and the errors."""
-        coefs = np.linalg.lstsq(regression[:, :-1], regression[:, -1], rcond=None)[0]
-        return np.r_[1, -coefs[self.free.shape[1] :]], regression[:, -1] - regression[:, :-1] @ coefs
+    def _whitened(self, values: Floats, taps: Floats) -> Floats:
+        padded = net_of(self.free, values)[..., self.padded]
+        filtered = ndimage.convolve1d(padded, taps, origin=-(len(taps) // 2))  # the first tap is the present
+        return net_of(self.free, filtered[..., self.places])
 
-    def _deviance(self, regression: Floats) -> float:
-        """With as many of the lags as AIC chooses."""
-        last_column = np.asarray(np.linalg.qr(regression, mode="r"))[self.free.shape[1] :, -1]
-        squares = np.cumsum(last_column[::-1] ** 2)[::-1] + FLAT * len(regression)
-        return float(np.min(len(regression) * np.log(squares) + 2 * np.arange(len(squares))))
+    def _deviances(self, regression: Floats) -> Floats:
+        """At AIC's choice among up to `LAGS` lags, and among all. One factorisation fits every number."""
+        n_rows = regression.shape[1]
+        on_target = np.linalg.cholesky(ridged(regression @ regression.T))[-1, self.free.shape[1] :]
+        squares_by_depth = np.cumsum(on_target[::-1] ** 2)[::-1] + ROUNDING * n_rows
+        aic = n_rows * np.log(squares_by_depth) + 2 * np.arange(self.depth + 1)
+        return np.array([aic[: LAGS + 1].min(), aic.min()])
+
+
+def _least_squares(regressors: Floats, target: Floats) -> Floats:
+    """The shortest solution, since a free column may be one of the steps."""
+    return np.linalg.pinv(regressors @ regressors.T, TERM_CUTOFF, hermitian=True) @ (regressors @ target)
+
+
+def _coefficients(regression: Floats) -> Floats:
+    """Of the last row on the others."""
+    coefs, _ = regress_last((regression @ regression.T)[None])
+    return coefs[0]
+
+
+def _errors(regression: Floats) -> Floats:
+    return regression[-1] - _coefficients(regression) @ regression[:-1]
+
+
+def _against_loud_spells(errors: Floats) -> Floats:
+    """Weights that bring each spell's errors down to their usual size. Quiet spells gain nothing."""
+    loudness = ndimage.uniform_filter1d(errors**2, _SPELL) / (np.mean(errors**2) + ROUNDING)
+    return 1 / np.sqrt(np.maximum(loudness, 1))

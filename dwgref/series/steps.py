@@ -1,6 +1,6 @@
 """Steps: lasting changes in the level of a series, which its own past does not account for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,7 @@ _TREND_DEGREES = (0, 2)  # steps are sought without a trend and with one, and th
 _FEWEST_SHARERS, _LEAST_SHARE = 3, 0.2  # of the series that step, for a time to be shared
 _KNOWN_PRICE = 4.0  # of a step at a shared time: two standard errors
 _COPIES = 16  # of a block of series, held at once
+_NONE: Ints = np.arange(0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +25,7 @@ class Staircase:
     series: int
     rows: Ints
     sizes: Floats
-    flat: bool
+    flat: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +36,8 @@ class _Account:
     starts: Ints
 
     def cost(self, price: float) -> float:
-        # A series that wanders mimics a trend, so each free column costs twice what BIC asks.
-        of_trends = 2 * np.log(len(self.check.values)) * self.check.free.shape[1]
+        n_rows, n_free = self.check.free.shape
+        of_trends = 2 * np.log(n_rows) * n_free  # twice what BIC asks, since a wandering series mimics them
         return float(self.check.deviance(self.starts) + price * len(self.starts) + of_trends)
 
 
@@ -46,66 +47,92 @@ def find_steps(series: Standardised, eligible: Bools) -> list[Staircase]:
     A short autoregression proposes steps, and a long one must confirm them. A time at which several series
     step is then tried in the others too.
     """
-    panel = series.panel
-    untrended = [term for term in series.terms if term.kind != "trend"]
-    if untrended != series.terms:  # a trend that was found may be a step
-        series = Standardised(panel, untrended)
-    models = [Autoregression.of(series, degree) for degree in _TREND_DEGREES]
-    if not models[-1].has_enough_rows:
+    search = _Search(without_trends(series))
+    if not search.models[-1].has_enough_rows:
         return []
-    rows, candidates = models[0].rows, np.flatnonzero(eligible & series.active)
-    price = 2 * np.log(panel.n_series * len(rows) / LEVEL)  # as if every row of every series was tried
+    candidates = np.flatnonzero(eligible & search.series.active)
+    found = search.own_steps(candidates)
+    signals = [one for one, staircase in found.items() if len(staircase.rows) > MOST_STEPS]
+    for one in signals:
+        del found[one]
 
-    def checks(one: int) -> list[StepCheck]:
-        values = series.read(rows, np.array([one]))[:, 0]
-        return [StepCheck.of(values, model.basis, panel.trial[rows]) for model in models]
-
-    found, signals = dict[int, Staircase](), set[int]()
-    for block in models[0].blocks(candidates, _COPIES):
-        values = np.ascontiguousarray(series.read(rows, block).T)
-        proposals = [proposed_steps(model, values, price) for model in models]
-        for at in sorted(set().union(*proposals)):
-            one = int(block[at])
-            accounts = [
-                _Account(check, check.confirmed(starts.get(at, rows[:0]), price / 2))
-                for check, starts in zip(checks(one), proposals)
-            ]
-            best = min(accounts, key=lambda account: account.cost(price))
-            if len(best.starts) > MOST_STEPS:
-                signals.add(one)
-            elif len(best.starts):
-                found[one] = _staircase(one, best, rows, series.scale[one])
-
-    if len(shared := np.searchsorted(rows, _shared_rows(list(found.values())))):
-        for one in set(candidates.tolist()) - signals:
-            own = np.searchsorted(rows, found[one].rows) if one in found else rows[:0]
-            accounts = [_with_shared(_Account(check, own), shared) for check in checks(one)]
-            best = min(accounts, key=lambda account: account.cost(_KNOWN_PRICE))
-            if len(best.starts) > len(own):
-                found[one] = _staircase(one, best, rows, series.scale[one], movable=False)
+    if len(shared := _shared_rows(list(found.values()))):
+        for one in np.setdiff1d(candidates, signals).tolist():
+            own = found[one].rows if one in found else _NONE
+            if extended := search.with_shared_steps(one, own, shared):
+                found[one] = extended
     return [found[one] for one in sorted(found)]
 
 
-def _staircase(one: int, account: _Account, rows: Ints, scale: float, *, movable: bool = True) -> Staircase:
-    check, starts = account.check, account.starts
-    flat = check.leaves_nothing(starts)
-    starts = check.placed(starts) if movable and not flat else starts
-    return Staircase(one, rows[starts], check.sizes(starts) * scale, flat)
+def without_trends(series: Standardised) -> Standardised:
+    """A trend that was found may be a step."""
+    untrended = [term for term in series.terms if term.kind != "trend"]
+    return series if untrended == series.terms else Standardised(series.panel, untrended)
+
+
+class _Search:
+    """It works at positions among the complete `rows`, and answers in the panel's rows and units."""
+
+    def __init__(self, series: Standardised) -> None:
+        self.series = series
+        self.models = [Autoregression.of(series, degree) for degree in _TREND_DEGREES]
+        self.rows = self.models[0].rows
+        self.price = 2 * np.log(series.panel.n_series * len(self.rows) / LEVEL)  # as if every cell was tried
+
+    def own_steps(self, candidates: Ints) -> dict[int, Staircase]:
+        """Those that each series shows by itself."""
+        found = {}
+        for block in self.models[0].blocks(candidates, _COPIES):
+            values = np.ascontiguousarray(self.series.read(self.rows, block).T)
+            proposals = [proposed_steps(model, values, self.price) for model in self.models]
+            for at in set().union(*proposals):
+                one = int(block[at])
+                best = self._best_confirmed(one, [by_series.get(at, _NONE) for by_series in proposals])
+                if len(best.starts):
+                    found[one] = self._staircase(one, replace(best, starts=best.check.placed(best.starts)))
+        return found
+
+    def with_shared_steps(self, one: int, own: Ints, shared: Ints) -> Staircase | None:
+        """Its steps at the `own` rows and at those `shared` rows that it supports; None if there are none."""
+        own, shared = np.searchsorted(self.rows, own), np.searchsorted(self.rows, shared)
+        accounts = [_with_known_times(_Account(check, own), shared) for check in self._checks(one)]
+        if all(len(account.starts) == len(own) for account in accounts):
+            return None
+        best = min(accounts, key=lambda account: account.cost(_KNOWN_PRICE))
+        return self._staircase(one, best) if len(best.starts) > len(own) else None
+
+    def _best_confirmed(self, one: int, proposals: list[Ints]) -> _Account:
+        """There is a proposal for each of the `models`."""
+        accounts = [
+            _Account(check, check.confirmed(starts, self.price))
+            for check, starts in zip(self._checks(one), proposals)
+        ]
+        return min(accounts, key=lambda account: account.cost(self.price))
+
+    def _checks(self, one: int) -> list[StepCheck]:
+        values = self.series.read(self.rows, np.array([one]))[:, 0]
+        trials = self.series.panel.trial[self.rows]
+        return [StepCheck.of(values, model.basis, trials) for model in self.models]
+
+    def _staircase(self, one: int, account: _Account) -> Staircase:
+        sizes = account.check.sizes(account.starts) * self.series.scale[one]
+        return Staircase(one, self.rows[account.starts], sizes)
 
 
 def _shared_rows(staircases: list[Staircase]) -> Ints:
-    """Where several series step at the very same row, which chance all but rules out."""
-    every = np.concatenate([np.arange(0), *(staircase.rows for staircase in staircases)])
+    """Where several series step at the very same row, which chance all but rules out. The commonest first."""
+    every = np.concatenate([_NONE, *(staircase.rows for staircase in staircases)])
     rows, counts = np.unique(every, return_counts=True)
     shared = counts >= max(_FEWEST_SHARERS, _LEAST_SHARE * len(staircases))
-    return rows[shared][np.argsort(-counts[shared], kind="stable")][:MOST_STEPS]
+    commonest_first = np.argsort(-counts[shared], kind="stable")
+    return rows[shared][commonest_first][:MOST_STEPS]
 
 
-def _with_shared(account: _Account, shared: Ints) -> _Account:
+def _with_known_times(account: _Account, known: Ints) -> _Account:
     """A step whose time is known need not pay for a search."""
-    for start in shared:
+    for start in known:
         if (np.abs(account.starts - start) >= SHORTEST_LEVEL).all():
             more = np.sort(np.r_[account.starts, start])
-            if account.check.ratio(account.starts, more) > _KNOWN_PRICE:
+            if account.check.evidence(account.starts, more) > _KNOWN_PRICE:
                 account = _Account(account.check, more)
     return account
