@@ -40,17 +40,20 @@ def series_to_log(series: Standardised, eligible: Bools) -> Ints:
         for block in model.blocks(positive, _COPIES)
     ]
     ratios, steadying = np.hstack(compared)
-    likelier = ratios > 2 * np.log(panel.n_series / LEVEL)
+    by_chance = 2 * np.log(panel.n_series / LEVEL)
+    likelier = ratios > by_chance
     candidates, steadying = positive[likelier], steadying[likelier]
     steadier_together = steadying.sum() > _CLEAR * np.sqrt(len(candidates))
-    return candidates[steadying > (-_CLEAR if steadier_together else _CLEAR)]
+    if steadier_together:
+        return candidates[steadying > -_CLEAR]  # all but those that are clearly against it
+    return candidates[steadying > _CLEAR]
 
 
 def _compare_scales(model: Autoregression, values: Floats) -> Floats:
     """The likelihood ratio for logs, and how much less their errors' size depends on the level."""
     logs = np.log(values)
     logs -= logs[:, model.predicted].mean(axis=1, keepdims=True)  # which makes the Jacobian 1
-    plain_errors = model.errors(np.expm1(logs))
+    plain_errors = model.errors(np.expm1(logs))  # of the values over their geometric mean
     log_errors = model.errors(logs)
     ratios = model.deviance(plain_errors) - model.deviance(log_errors)
     expected = logs[:, model.predicted] - log_errors
