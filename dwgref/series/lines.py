@@ -65,29 +65,41 @@ def stands_alone(standardised: Standardised, line: Term, carriers: Ints, level: 
     """
     panel = standardised.panel
     rows, span = panel.rows(1), int(panel.clock.max()) + 1
-    cycles = span / line.scale
-    below = min(_NEIGHBOURS, int(cycles) - 1)
-    offsets = np.r_[-below:0, 1 : max(below, _FEWEST_ABOVE) + 1]
-    neighbours = (cycles + offsets[cycles + offsets < span / 2]) / span
-
-    first = sum(term.width for term in standardised.terms[: standardised.terms.index(line)])
-    amplitudes = standardised.levels[first : first + line.width, carriers] / standardised.scale[carriers]
     now, before = standardised.read(rows, carriers), standardised.read(rows - 1, carriers)
     persistence = _persistence(now, before)
-    wave, wave_before = (line.columns(standardised.timeline, at) @ amplitudes for at in (rows, rows - 1))
-    remainder = now - persistence * before
+    wave, wave_before = (_wave(standardised, line, at, carriers) for at in (rows, rows - 1))
+    whitened_wave = wave - persistence * wave_before
+    whitened_remainder = now - persistence * before
 
     trial_starts = np.flatnonzero(np.diff(panel.trial[rows], prepend=-1))
 
     def power(values: Floats, frequency: float) -> Floats:
         phases = np.exp(2j * np.pi * frequency * panel.clock[rows, None])
-        return (np.abs(np.add.reduceat(values * phases, trial_starts)) ** 2).sum(axis=0)
+        by_trial = np.add.reduceat(values * phases, trial_starts)
+        return (np.abs(by_trial) ** 2).sum(axis=0)
 
-    peak = power(wave - persistence * wave_before, 1 / line.scale)
-    background = np.mean([power(remainder, frequency) for frequency in neighbours], axis=0)
-    df = 2 * len(trial_starts)
-    chance = special.fdtrc(df, df * len(neighbours), peak / (background + 1e-300))
-    return bool((chance < level / (panel.n_series * span / 2)).any())
+    neighbours = _neighbouring_frequencies(line.scale, span)
+    peak = power(whitened_wave, 1 / line.scale)
+    background = np.mean([power(whitened_remainder, frequency) for frequency in neighbours], axis=0)
+    df, n_tests = 2 * len(trial_starts), panel.n_series * span / 2
+    critical_ratio = 1 / special.fdtri(df * len(neighbours), df, level / n_tests)
+    return bool((peak > critical_ratio * background).any())
+
+
+def _wave(standardised: Standardised, line: Term, rows: Ints, carriers: Ints) -> Floats:
+    """What was fitted of `line` in each carrier, on the standardised scale."""
+    first = sum(term.width for term in standardised.terms[: standardised.terms.index(line)])
+    amplitudes = standardised.levels[first : first + line.width, carriers] / standardised.scale[carriers]
+    return line.columns(standardised.timeline, rows) @ amplitudes
+
+
+def _neighbouring_frequencies(period: float, span: int) -> Floats:
+    """Those that make a few whole cycles more or fewer in the `span`, short of the fastest possible."""
+    cycles = span / period
+    n_below = min(_NEIGHBOURS, int(cycles) - 1)
+    n_above = max(n_below, _FEWEST_ABOVE)
+    frequencies = (cycles + np.r_[-n_below:0, 1 : n_above + 1]) / span
+    return frequencies[frequencies < 1 / 2]
 
 
 def _over_background(power: Floats) -> Floats:
