@@ -67,14 +67,21 @@ def lag_statistics(residuals: Floats, rows: Ints, series: Standardised, lags: ra
     lagged_rows = rows - window.start - np.arange(1, longest + 1)[:, None]
     squared_residuals = residuals**2
     statistics = np.zeros((n, len(lags), n))
-    step = max(1, _CELLS_AT_ONCE // lagged_rows.size)
-    for first in range(0, n, step):
-        sources = slice(first, first + step)
+    width = max(1, _CELLS_AT_ONCE // lagged_rows.size)
+    for first in range(0, n, width):
+        sources = slice(first, first + width)
         past = np.ascontiguousarray(series.read(window, sources).T).take(lagged_rows, axis=1)
-        gram = past @ past.swapaxes(1, 2) / len(rows) + _RIDGE * np.eye(longest)
-        whitening = np.linalg.inv(np.linalg.cholesky(gram))
-        added = (whitening[:, lags.start - 1 :] @ past).reshape(-1, len(rows))
+        added = _added_by_each_lag(past, lags.start).reshape(-1, len(rows))
         products = added @ residuals
         variances = np.square(added, out=added) @ squared_residuals
-        statistics[sources] = (products**2 / np.where(variances > 0, variances, 1)).reshape(-1, len(lags), n)
+        ratios = products**2 / np.where(variances > 0, variances, 1)
+        statistics[sources] = ratios.reshape(-1, len(lags), n)
     return statistics
+
+
+def _added_by_each_lag(past: Floats, first_lag: int) -> Floats:
+    """Gram and Schmidt's orthogonalisation of `past`, as [source, lag, row], from `first_lag` on."""
+    _, n_lags, n_rows = past.shape
+    gram = past @ past.swapaxes(1, 2) / n_rows + _RIDGE * np.eye(n_lags)
+    whitening = np.linalg.inv(np.linalg.cholesky(gram))
+    return whitening[:, first_lag - 1 :] @ past

@@ -15,7 +15,8 @@ _LONGEST = 12
 _PROBED_COLUMNS = 2500  # up to this many regressors, late lags are looked for
 _LATE_LEVEL = 0.01  # the chance of finding anything at a later lag, where there is nothing
 _SEEN_SHARE = 0.25  # single effects that stand out are only a part of what a lag adds
-_NEW_SHARE = 0.05
+_NEW_SHARE = 0.05  # of the edges in hand: this many new ones are worth more lags
+_EXOG_PRICE = 2.0  # AIC's, for a lag of exog: a rule leaves it free, so its chance gain would raise the order
 _STRONG = 50.0  # a chi-squared statistic: seven standard errors
 
 
@@ -44,42 +45,51 @@ def select_order(proposer: Proposer, rule: Rule, largest: int) -> tuple[int, pd.
     """
     rows = proposer.at(largest).rows
     longest_probe = min(largest, _PROBED_COLUMNS // proposer.n_series)
+    price_of_a_lag = proposer.n_series * np.log(len(rows))  # BIC's, for each series' own
     criteria, graphs = dict[int, float](), dict[int, Bools]()
-    order, probed, last_evidence = 1, 0, 0
-    while True:
-        while len(criteria) < min(max(order + 1, last_evidence), largest):
+
+    def best_from(order: int, at_least_to: int) -> int:
+        """Try the orders up to `at_least_to`, and to one beyond the best. None below `order` is taken."""
+        while len(criteria) < min(max(order + 1, at_least_to), largest):
             tried = len(criteria) + 1
             criteria[tried], graphs[tried] = _criterion_and_graph(rule, proposer.at(tried, rows))
             order = max(order, min(criteria, key=criteria.__getitem__))
-        if order == probed or order >= longest_probe:
-            return order, pd.Series(criteria, name=rule.name).rename_axis("order")
+        return order
 
-        probed = order
+    order = best_from(1, at_least_to=1)
+    while order < longest_probe:
         effects = _left_out(proposer.at(order, rows), graphs[order], longest_probe)
-        last_evidence = _lag_that_may_pay(effects, order, proposer.n_series * np.log(len(rows)))
-        if rule.takes_late_edges:
-            edges, closed = graphs[order] & ~proposer.penalty.free, graphs[order] | proposer.penalty.forbidden
-            order = max(order, _lag_of_new_edges(effects.among(~closed), int(edges.sum())))
+        late_edges_at = _lag_of_new_edges(effects, graphs[order], proposer) if rule.takes_late_edges else 0
+        higher = best_from(max(order, late_edges_at), _lag_that_may_pay(effects, order, price_of_a_lag))
+        if higher == order:
+            break
+        order = higher
+    return order, pd.Series(criteria, name=rule.name).rename_axis("order")
 
 
 def _lag_that_may_pay(effects: LateEffects, order: int, price: float) -> int:
     """The last at which the evidence so far could come near the `price` of each further lag, or 0."""
-    evidence = np.bincount(effects.lags, effects.statistics, minlength=1).cumsum()
     lags = np.unique(effects.lags)
-    return int(lags[evidence[lags] >= _SEEN_SHARE * price * (lags - order)].max(initial=0))
+    evidence_up_to = np.bincount(effects.lags, effects.statistics, minlength=1).cumsum()
+    may_pay = evidence_up_to[lags] >= _SEEN_SHARE * price * (lags - order)
+    return int(lags[may_pay].max(initial=0))
 
 
-def _lag_of_new_edges(effects: LateEffects, n_edges: int) -> int:
-    """More lags weaken every test, so the edges to be gained must be many beside `n_edges`, or one strong."""
-    strongest = effects.at(effects.strongest_lag)
-    many = len(strongest.lags) >= _NEW_SHARE * n_edges
-    return effects.strongest_lag if many or (strongest.statistics > _STRONG).any() else 0
+def _lag_of_new_edges(effects: LateEffects, graph: Bools, proposer: Proposer) -> int:
+    """Or 0. More lags weaken every test, so the edges that `graph` would gain must be many, or one strong."""
+    new = effects.among(~graph & ~proposer.penalty.forbidden)
+    gained = new.at(new.strongest_lag)
+    n_edges = np.count_nonzero(graph & ~proposer.penalty.free)
+    many = len(gained.lags) >= _NEW_SHARE * n_edges
+    one_strong = (gained.statistics > _STRONG).any()
+    return new.strongest_lag if many or one_strong else 0
 
 
 def _criterion_and_graph(rule: Rule, proposer: Proposer) -> tuple[float, Bools]:
     """Nothing else is kept, so that one order's moments are freed before the next one's are formed."""
-    choice = rule.choose(proposer)
-    return choice.criterion, choice.support
+    choice, series = rule.choose(proposer), proposer.series
+    on_lags_of_exog = len(series.lagged_exog(proposer.order)) * np.count_nonzero(series.active)
+    return choice.criterion + _EXOG_PRICE * float(on_lags_of_exog), choice.support
 
 
 def _left_out(proposer: Proposer, graph: Bools, longest: int) -> LateEffects:

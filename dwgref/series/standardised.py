@@ -90,7 +90,8 @@ class Standardised:
         columns = [term_columns(self.terms, self.timeline, rows), self.read_exog(rows)]
         if lagged:
             lags, regressors = np.transpose(lagged)
-            earlier = (np.r_[rows] if isinstance(rows, slice) else rows)[:, None] - lags
+            positions = np.arange(*rows.indices(len(self.panel.exog))) if isinstance(rows, slice) else rows
+            earlier = positions[:, None] - lags
             past = self.panel.exog[earlier, regressors]
             columns.append((past - self.exog_centre[regressors]) / self.exog_scale[regressors])
         return np.hstack(columns)
@@ -109,8 +110,9 @@ class Standardised:
         if not self._lags_exog or not n_exog:
             return []
         rows = self.panel.rows(order)
-        affordable = (len(rows) - self.rows_needed(order)) // (_ROWS_PER_LAG * n_exog)
-        pairs = [(lag, at) for lag in range(1, min(order, affordable) + 1) for at in range(n_exog)]
+        spare_rows = len(rows) - self.rows_needed(order)
+        n_lags = min(order, spare_rows // (_ROWS_PER_LAG * n_exog))
+        pairs = [(lag, regressor) for lag in range(1, n_lags + 1) for regressor in range(n_exog)]
         if not pairs:
             return []
         blocks = (self.free_columns(block, pairs) for block in row_blocks(rows, self.n_free + len(pairs)))
