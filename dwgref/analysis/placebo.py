@@ -89,8 +89,8 @@ def placebo(data: Any, *, repeats: int = 5, seed: int = 0, **options: Any) -> Pl
 
     The series are dealt into up to four groups. Each group is shifted by its own amount, far more than the
     order, and by whole years, weeks or days where there are dates. Trials that are short or have no
-    calendar are swapped between the groups instead. Each series keeps its own course and its own `exog`,
-    but an edge between groups can only be false.
+    calendar are swapped between the groups instead, if their lengths are alike. Each series keeps its own
+    course and its own `exog`, but an edge between groups can only be false.
 
     This shows the false edges that come from trends, seasons, jumps and smoothing. It cannot show those from
     a hidden common driver, which the shifts remove too. The ends are cut off, which costs up to a third of
@@ -132,8 +132,9 @@ def placebo(data: Any, *, repeats: int = 5, seed: int = 0, **options: Any) -> Pl
         refit = _fit_parted(panel, parting.draw(rng), groups, options)
         sources, targets = (refit.edges[end].to_numpy(int) for end in ("source", "target"))
         edges = refit.edges.assign(source=panel.names[sources], target=panel.names[targets], repeat=repeat)
-        found.append(edges[parted_pairs[targets, sources]])
-        records.append((refit.n_rows, parted_pairs.sum(), len(found[-1])))
+        false_edges = edges[parted_pairs[targets, sources]]
+        found.append(false_edges)
+        records.append((refit.n_rows, parted_pairs.sum(), len(false_edges)))
     table = pd.DataFrame(records, columns=["rows", "pairs", "edges"]).rename_axis("repeat")
     table["scaled"] = table.edges * open_pairs.sum() / table.pairs
     return Placebo(network, pd.concat(found, ignore_index=True), table, parting.describe())

@@ -15,6 +15,7 @@ _MOST_GROUPS = 4  # more would part more pairs, but by less
 _ROWS_PER_SHIFT = 3  # a shift costs its length in rows, and at least two thirds of them are kept
 _LEAST_SHIFT = 24  # steps, so that an effect has died away even at a low order
 _ORDERS_PER_SHIFT = 5
+_LEAST_SWAPPED = 0.5  # the share of the rows that swaps must keep, where shifts would do
 ABSENT = -1
 
 
@@ -83,6 +84,13 @@ class TrialSwaps:
     def n_groups(self) -> int:
         return min(_MOST_GROUPS, self.panel.n_series, len(self.panel.times))
 
+    @property
+    def share_kept(self) -> float:
+        """Of the rows. Each trial is cut to the shortest of its partners."""
+        lengths = np.sort(np.bincount(self.panel.trial))
+        partners = [np.roll(lengths, -group) for group in range(self.n_groups)]
+        return float(np.min(partners, axis=0).sum() / lengths.sum())
+
     def draw(self, rng: np.random.Generator) -> list[Stretch]:
         lengths = np.bincount(self.panel.trial)
         by_length = np.lexsort([rng.random(len(lengths)), lengths])  # partners of like length lose few rows
@@ -101,13 +109,15 @@ class TrialSwaps:
 
 
 def way_to_part(panel: Panel, order: int) -> TimeShifts | TrialSwaps:
-    """Trials are swapped, unless they have a calendar to keep in step and are long enough to shift."""
+    """Trials are swapped, unless they can be shifted and have a calendar or very unequal lengths."""
     least = max(_LEAST_SHIFT, _ORDERS_PER_SHIFT * order)
     lengths = np.bincount(panel.trial)
     typical_length = int(np.median(lengths[panel.trial]))
     shifts = _time_shifts(panel, least, typical_length // _ROWS_PER_SHIFT)
-    if len(lengths) > 1 and (shifts is None or shifts.cycle is None):
-        return TrialSwaps(panel)
+    if len(lengths) > 1:
+        swaps = TrialSwaps(panel)
+        if shifts is None or (shifts.cycle is None and swaps.share_kept >= _LEAST_SWAPPED):
+            return swaps
     if shifts is None:
         raise ValueError(
             f"Too few rows for a placebo: at order {order} the series must be shifted by {least} steps, "
@@ -118,10 +128,9 @@ def way_to_part(panel: Panel, order: int) -> TimeShifts | TrialSwaps:
 
 def _time_shifts(panel: Panel, least: int, most: int) -> TimeShifts | None:
     """By the longest cycle that fits, rounded to the next shorter so that it too stays in step."""
-    periods: list[tuple[str | None, float]] = [(None, 1.0), *_cycles(panel.cadence)]
-    for position in reversed(range(len(periods))):
-        cycle, period = periods[position]
-        grain = round(periods[max(position - 1, 0)][1])
+    cycles: list[tuple[str | None, float]] = [(None, 1.0), *_cycles(panel.cadence)]
+    grains = [1, *(round(period) for _, period in cycles[:-1])]
+    for (cycle, period), grain in reversed(list(zip(cycles, grains))):
         whole_cycles = np.arange(most // period + 1) * period
         choices = grain * np.rint(whole_cycles / grain).astype(np.int64)
         if choices[-1] >= least:
