@@ -55,8 +55,7 @@ class Sample:
         values = standardised.read(slice(None))
         free = standardised.free_columns(rows)
         if exog_lags:
-            exog = (panel.exog - standardised.exog_centre) / standardised.exog_scale
-            free = np.hstack([free, lagged(exog, rows, order)])
+            free = np.hstack([free, lagged(standardised.read_exog(slice(None)), rows, order)])
         return cls(standardised, order, rows, values[rows], lagged(values, rows, order), free)
 
     def columns(self, series: list[int], order: int | None = None) -> Ints:

@@ -103,3 +103,28 @@ def test_a_column_named_like_a_file_stays_a_column(run, file, monkeypatch, capsy
     with pytest.raises(SystemExit):
         run("fit", "--transform", "diff", "absent.csv")
     assert "there is no file 'absent.csv'" in capsys.readouterr().err
+
+
+def test_the_placebo_command(run, file):
+    options = ["--repeats", 2, "--seed", 3, "--order", 1]
+    expected = dwgref.placebo(chain(freq="D"), repeats=2, seed=3, order=1)
+    assert run("placebo", file, *options) == (0, f"{expected}\n", "")
+    answer = json.loads(run("placebo", file, *options, "--format", "json")[1])
+    assert (answer["real_edges"], answer["repeats"]) == (2, expected.repeats.to_dict("records"))
+    table = pd.read_csv(io.StringIO(run("placebo", file, *options, "--format", "csv")[1]))
+    assert list(table) == list(expected.edges)
+
+
+def test_adjustments_are_listed_and_can_be_turned_off(run, file):
+    def adjustments(*words):
+        return json.loads(run("fit", file, "--exog", "d", "--format", "json", *words)[1])["adjustments"]
+
+    assert adjustments() == ["1 lag of exog"]
+    assert adjustments("--no-adjust") == []
+
+
+def test_the_classical_tests_take_the_lags_of_exog(run, file):
+    expected = dwgref.granger_tests(chain(), order=2, exog=["d"], exog_lags=True).table
+    _, printed, _ = run("test", file, "--order", 2, "--exog", "d", "--exog-lags", "--format", "csv")
+    assert pd.read_csv(io.StringIO(printed)).statistic.tolist() == pytest.approx(expected.statistic.tolist())
+    assert "--exog-lags has no effect without exog" in run("test", file, "--exog-lags")[2]
