@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, ndimage
 
 from dwgref.design.least_squares import least_squares
 from dwgref.runtime.arrays import Bools, Floats, Ints
@@ -14,6 +14,7 @@ _CELLS = 4_000_000
 _ROWS = 1000, 20_000  # the least and the most, where the data have them
 _EXACT = 1e-9  # errors with no more of their target's mean square are rounding
 _REDUNDANT = 0.005  # a series whose error the others explain but for this share only repeats them
+_SPELL, _QUIETEST, _CLIP = 41, 0.01, 3.0  # rows for a local size; its least value; and the most over it
 _CLEARLY = 1.5  # exceeded by chance 1% of the time. Among few series, edges can absorb most of a factor.
 
 
@@ -68,12 +69,19 @@ class Errors:
         """Whether their first principal component explains clearly more than chance would."""
         if self.distinct.sum() < 2:
             return False
-        (variance,), _ = principal_axes(self.values[:, self.distinct], 1)
+        (variance,), _ = principal_axes(_steadied(self.values[:, self.distinct]), 1)
         series, rows = np.sqrt(self.distinct.sum()), np.sqrt(len(self.rows))
         # The centre and scale of Tracy and Widom's law.
         centre = (1 + series / rows) ** 2
         scale = (series + rows) * np.cbrt(1 / series + 1 / rows) / rows**2
         return bool(variance > centre + _CLEARLY * scale)
+
+
+def _steadied(values: Floats) -> Floats:
+    """Each column over its local size, since series that are loud at the same times correlate by chance."""
+    sizes = np.sqrt(np.maximum(ndimage.uniform_filter1d(values**2, _SPELL, axis=0), _QUIETEST**2))
+    steadied = np.clip(values / sizes, -_CLIP, _CLIP)
+    return steadied / steadied.std(axis=0)
 
 
 def principal_axes(values: Floats, count: int) -> tuple[Floats, Floats]:

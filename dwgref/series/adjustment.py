@@ -13,6 +13,7 @@ from dwgref.series.panel import Panel
 from dwgref.series.pegs import find_pegs
 from dwgref.series.smoothness import Smoothed
 from dwgref.series.standardised import Standardised
+from dwgref.series.step_context import beyond_the_others
 from dwgref.series.steps import Staircase, find_steps
 from dwgref.series.stimuli import given_stimuli, slow_stimuli
 
@@ -75,7 +76,7 @@ def adjusted(series: Standardised, terms: Terms) -> Adjusted:
 
     # Without its jumps, a pegged series may yet show smaller steps.
     may_step = series.active & ~stimuli & ~_members(combinations, series)
-    staircases = find_steps(given_stimuli(series, stimuli), may_step)
+    staircases = beyond_the_others(series, find_steps(given_stimuli(series, stimuli), may_step))
     series = _without(staircases, series, terms)
 
     by_series = sorted(pegs + staircases, key=lambda staircase: staircase.series)

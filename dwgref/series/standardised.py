@@ -16,7 +16,7 @@ from dwgref.series.terms import Term, Timeline, term_columns
 TERM_CUTOFF = 1e-11  # terms are redundant along an axis with this share of their largest eigenvalue
 _NEGLIGIBLE = 1e-9  # a remainder this small a share of a series' range is rounding error
 _WIDEST_RANGE = 1e100
-_ROWS_PER_LAG = 4  # the lags of exog may take a quarter of the rows that are to spare
+_ROWS_PER_LAG = 8  # the lags of exog may take an eighth of the rows that are to spare
 _REDUNDANT = 1e-8  # a lag with no more of its squares left repeats other free columns
 
 

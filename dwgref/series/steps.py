@@ -14,6 +14,7 @@ from dwgref.series.step_search import MOST_STEPS, proposed_steps
 _TREND_DEGREES = (0, 2)  # steps are sought without a trend and with one, and the better account is taken
 _FEWEST_SHARERS, _LEAST_SHARE = 3, 0.2  # of the series that step, for a time to be shared
 _KNOWN_PRICE = 4.0  # of a step at a shared time: two standard errors
+_LASTING = 20  # rows. A briefer level is an excursion, from which no forecast should go on.
 _COPIES = 16  # of a block of series, held at once
 _NONE: Ints = np.arange(0)
 
@@ -104,10 +105,16 @@ class _Search:
     def _best_confirmed(self, one: int, proposals: list[Ints]) -> _Account:
         """There is a proposal for each of the `models`."""
         accounts = [
-            _Account(check, check.confirmed(starts, self.price))
+            _Account(check, check.confirmed(self._lasting(starts), self.price))
             for check, starts in zip(self._checks(one), proposals)
         ]
         return min(accounts, key=lambda account: account.cost(self.price))
+
+    def _lasting(self, starts: Ints) -> Ints:
+        """Of a signal's many switches, all are kept, so that it is seen to be one."""
+        starts = np.sort(starts)
+        lasts = np.diff(starts, append=len(self.rows)) >= _LASTING
+        return starts if len(starts) > MOST_STEPS else starts[lasts]
 
     def _checks(self, one: int) -> list[StepCheck]:
         values = self.series.read(self.rows, np.array([one]))[:, 0]

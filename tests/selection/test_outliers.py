@@ -28,7 +28,7 @@ def test_outliers_make_no_edges_and_hide_none(name):
         assert (0, 1) in edges(network)
         false, plain = false + len(network.edges) - 1, plain + len(fit(x, 1, "ebic", terms=None).edges) - 1
     assert false <= 2 < 8 < plain
-    assert ("chosen without 5 rows" in said(network)) == (name == "one shared burst")
+    assert ("chosen without 7 rows" in said(network)) == (name == "one shared burst")
 
 
 def test_chance_coincidences_of_very_rare_events_make_no_edges():

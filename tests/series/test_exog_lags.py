@@ -49,8 +49,8 @@ def test_a_lag_that_repeats_other_columns_is_left_out():
 
 
 def test_few_rows_afford_few_lags():
-    exog = np.random.default_rng(1).standard_normal((70, 5))
-    assert "2 lags of exog" in said(fit(chain(70), 4, exog=exog))
+    exog = np.random.default_rng(1).standard_normal((140, 5))
+    assert "2 lags of exog" in said(fit(chain(140), 4, exog=exog))
 
 
 def test_many_needless_regressors_do_not_raise_the_order():

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import linalg, signal
 
-from dwgref import fit
+from dwgref import VARProcess, fit
 from dwgref.series.segmentation import Segmentation
 from dwgref.series.step_check import StepCheck
 from tests.series.support import autoregressive, prepared, staircase, times_of_steps
@@ -132,3 +132,18 @@ def test_the_size_of_a_step_is_that_of_generalised_least_squares():
         expected = np.linalg.solve(weighted.T @ columns, weighted.T @ values)[0]
         check = StepCheck.of(values, linalg.orth(columns[:, 1:]), np.zeros(ROWS, dtype=int))
         assert check.sizes(np.array([300]))[0] == pytest.approx(expected, abs=1)
+
+
+def test_swings_that_a_series_shares_with_its_neighbours_are_no_steps():
+    """Diffusion on a grid: each series alone looks as if its level moved."""
+    line = np.eye(5, k=1) + np.eye(5, k=-1)
+    grid = np.kron(line, np.eye(5)) + np.kron(np.eye(5), line)
+    process = VARProcess(0.3 * np.eye(25) + 0.69 * grid / grid.sum(axis=1, keepdims=True))
+    summaries = [said(fit(process.simulate(600, seed=seed), 1)) for seed in range(8)]
+    assert not any("in level" in summary for summary in summaries)
+
+
+def test_an_excursion_at_the_end_is_not_forecast_to_last():
+    x = VARProcess(0.5 * np.eye(3)).simulate(400, seed=0)
+    x.iloc[-8:, 0] += 6
+    assert abs(fit(x).forecast(30).iloc[-1, 0]) < 1

@@ -68,9 +68,11 @@ def _typical_errors(series: Standardised, background: Background, rows: Ints) ->
 
 
 def _bursts(rows: Ints, sizes: Floats) -> Ints:
+    """The loud rows, and those just after, which have them as lags and may hold the stragglers."""
     loud = rows[sizes > max(_LOUD, _BEYOND_NORMAL * np.quantile(sizes, _HIGH))]
     count = np.sum(np.diff(loud, prepend=-np.inf) > _LULL)
-    return loud if count <= _MOST_BURSTS else loud[:0]
+    with_aftermath = np.intersect1d(rows, loud[:, None] + np.arange(LAGS + 1))
+    return with_aftermath if count <= _MOST_BURSTS else loud[:0]
 
 
 def _volatility(rows: Ints, sizes: Floats, n_rows: int) -> Floats | None:
