@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dwgref.runtime.arrays import Floats, Ints
+from dwgref.runtime.arrays import EPS, Floats, Ints
 from dwgref.series.blocks import BLOCK_CELLS
 from dwgref.series.standardised import TERM_CUTOFF, Standardised
 
@@ -107,7 +107,8 @@ def regress_last(grams: Floats) -> tuple[Floats, Floats]:
 
 def ridged(grams: Floats) -> Floats:
     """Gram matrices made positive definite, so that an exact fit can still be solved for."""
-    return grams + np.eye(grams.shape[-1]) * (_RIDGE * grams + _TINY)
+    largest = np.abs(grams).max(axis=(-2, -1), keepdims=True)
+    return grams + np.eye(grams.shape[-1]) * (_RIDGE * np.abs(grams) + EPS * largest + _TINY)
 
 
 def _orthonormal(columns: Floats) -> Floats:

@@ -13,6 +13,9 @@ from dwgref.selection.proposer import Point, Proposer, RefitPath
 from dwgref.selection.rule import Choice, Rule
 
 _GRID = np.geomspace(1, 1e-4, 60)
+_LEAST_START = (
+    1e-5  # of a target's size. If its own lags span every source, its entry level is mere rounding.
+)
 _PATIENCE = 8  # a path goes on to twice as many sources as its best point has, and this many more
 _GROWTH = 3  # of the limit on sources, for a path that was cut short
 _TIE = 1e-6  # criteria this close are equal, and the larger lambda wins
@@ -31,7 +34,8 @@ class ExtendedBIC(Rule):
     takes_late_edges = True
 
     def choose(self, proposer: Proposer) -> Choice:
-        n, lams = proposer.n_series, proposer.entry_levels[:, None] * _GRID
+        least_starts = _LEAST_START * np.sqrt(proposer.problem.moments.power)
+        n, lams = proposer.n_series, np.maximum(proposer.entry_levels, least_starts)[:, None] * _GRID
         criteria, best, parts = np.empty(lams.shape), np.zeros(n, int), []
         unfinished, limit = np.arange(n), 2 * _PATIENCE
         while len(unfinished):
