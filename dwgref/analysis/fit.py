@@ -144,14 +144,10 @@ def fit(
     # The rows would resolve the rounding error by which a total differs from its parts, and fit that too.
     refit = least_squares(graph.equations.problem.design, graph.support, use_rows=False)
     filters = share_among_twins(refit, scores, forbidden, ties)
-    model = build_model(
-        prepared, panel, graph.background, graph.equations, filters, graph.support.sum(axis=1)
-    )
+    model = build_model(prepared, panel, graph, filters)
     groups = [list(panel.names[group]) for group in ties.groups]
-    notes = [
-        *panel.notes_at(max(model.filters.order, len(model.lagged_drive))),
-        *notes_on_series(series, groups, prepared.stepped),
-    ]
+    lags = max(model.filters.order, len(model.lagged_drive))
+    notes = [*panel.notes_at(lags), *notes_on_series(series, groups, prepared.stepped)]
     return Network._assemble(Result(model, scores, graph.selection, groups, notes))
 
 

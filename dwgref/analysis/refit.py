@@ -11,7 +11,8 @@ from dwgref.analysis.model import Ending, Model, Noise
 from dwgref.design.layouts import Filters
 from dwgref.factors.filtering import Filter
 from dwgref.runtime.arrays import Floats, Ints
-from dwgref.selection.background import Background, OwnPast
+from dwgref.selection.background import OwnPast
+from dwgref.selection.graph import ChosenGraph
 from dwgref.selection.proposer import Proposer
 from dwgref.series.adjustment import Adjusted
 from dwgref.series.blocks import row_blocks
@@ -22,18 +23,12 @@ _RESIDUALS_KEPT = 50_000
 _VALUES_KEPT = 200
 
 
-def build_model(
-    prepared: Adjusted,
-    panel: Panel,
-    chosen_with: Background,
-    equations: Proposer,
-    filters: Filters,
-    sources_used: Ints,
-) -> Model:
-    """Complete the refit `filters` of the `equations` with their background, their errors and the data's end.
+def build_model(prepared: Adjusted, panel: Panel, graph: ChosenGraph, filters: Filters) -> Model:
+    """Complete the refit `filters` of the `graph` with its background, its errors and the data's end.
 
     `panel` holds the data as they were before they were `prepared`.
     """
+    equations, chosen_with = graph.equations, graph.background
     series, design, background = prepared.series, equations.problem.design, equations.background
     lagged = background.lagged_exog(series, filters.order)
     ends = np.cumsum([series.n_free, len(lagged)])
@@ -47,9 +42,8 @@ def build_model(
     if background.factors:
         factors = Factors.of(background.factors.courses, series, design.rows)
         errors, state = _predicted_with_factors(equations, errors, on_factors, ending)
-    coefficients = filters.order * sources_used + np.maximum(
-        background.own_lags(panel.n_series) - filters.order, 0
-    )
+    further_own_lags = np.maximum(background.own_lags(panel.n_series) - filters.order, 0)
+    coefficients = filters.order * graph.support.sum(axis=1) + further_own_lags
     return Model(
         names=panel.names,
         filters=whole,

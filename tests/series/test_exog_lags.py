@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from dwgref import fit
 from dwgref.series.detection import choose_terms

@@ -30,10 +30,10 @@ def first_look(proposer: Proposer, smoothed: Ints) -> Background:
     """What shows without any graph: the own past of `smoothed` series, and times at which all are loud."""
     series, empty, depth = proposer.series, proposer.penalty.free, deepest(proposer.series)
     own_past = fit_own_past(proposer, empty, smoothed, depth)
-    background = with_steady_scale(series, Background(own_past))
+    background = with_steady_scale(series, own_past)
     if own_past and (background.gains is not None or len(background.bursts)):
         own_past = fit_own_past(proposer.against(background), empty, smoothed, depth)
-        background = with_steady_scale(series, Background(own_past))
+        background = with_steady_scale(series, own_past)
     return background
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import signal
 
 from dwgref.runtime.arrays import Floats, Ints
-from dwgref.selection.background import Background
+from dwgref.selection.background import Background, OwnPast
 from dwgref.series.autoregression import LAGS, regress_last
 from dwgref.series.blocks import row_blocks
 from dwgref.series.standardised import Standardised
@@ -18,37 +18,36 @@ _EVIDENCE = 25.0  # the likelihood ratio that volatility needs, far beyond chanc
 _WORTHWHILE = 0.15  # the least standard deviation of its logarithm
 _QUIETEST = 0.25  # of the usual size. No quiet spell, such as a stuck sensor's, may outweigh the rest.
 _LOUD = 4.0  # times the usual size of the errors
-_HIGH, _BEYOND_NORMAL = (
-    0.8,
-    3.5,
-)  # a quantile, and the multiple of it that correlated normal errors stay below
+_HIGH = 0.8  # a quantile of the sizes
+_BEYOND_NORMAL = 3.5  # times that quantile, which even fully correlated normal errors stay below
 _LEAST_USUAL_SIZE = 0.25  # sparse events have a median near 0
 _LULL = 3  # loud rows that are no farther apart make one burst
 _MOST_BURSTS = 8
 _TINY = 1e-200
 
 
-def with_steady_scale(series: Standardised, background: Background) -> Background:
+def with_steady_scale(series: Standardised, own: OwnPast | None) -> Background:
     """Weigh the rows by the size of their neighbours' errors, and set aside a few bursts.
 
     Frequent bursts stay in, since they may be responses to a source.
     """
-    rows = replace(background, bursts=background.bursts[:0]).usable(series.panel, series.panel.rows(LAGS))
+    background = Background(own)
+    rows = background.usable(series.panel, series.panel.rows(LAGS))
     if series.active.sum() < _FEWEST_SERIES or len(rows) < _FEWEST_ROWS + series.n_free:
         return background
-    sizes = _typical_errors(series, background, rows)
-    usual = max(float(np.median(sizes)), _LEAST_USUAL_SIZE * float(np.sqrt(np.mean(sizes**2))))
+    sizes = _typical_errors(series, own, rows)
     if np.median(sizes) < _TINY:
         return background
+    usual = max(float(np.median(sizes)), _LEAST_USUAL_SIZE * float(np.sqrt(np.mean(sizes**2))))
     bursts = _bursts(rows, sizes / usual)
     calm = ~np.isin(rows, bursts)
     volatility = _volatility(rows[calm], sizes[calm] / usual, len(series.panel.values))
     return replace(background, bursts=bursts, gains=None if volatility is None else 1 / volatility)
 
 
-def _typical_errors(series: Standardised, background: Background, rows: Ints) -> Floats:
+def _typical_errors(series: Standardised, own: OwnPast | None, rows: Ints) -> Floats:
     """For each row, the median over the series of the error given their own past, in standard deviations."""
-    own, n = background.own_past, series.panel.n_series
+    n = series.panel.n_series
 
     def windows(block: Ints) -> Floats:
         """As [series, lag, row], with the present last."""
@@ -84,13 +83,15 @@ def _volatility(rows: Ints, sizes: Floats, n_rows: int) -> Floats | None:
     logs -= logs.mean()
     present, spaced = np.zeros((2, n_rows))
     present[rows], spaced[rows] = 1, logs
-    guesses = [_around(spaced, memory) / (_around(present, memory) + _TINY) for memory in _MEMORIES]
-    slopes = [np.clip(guess[rows] @ logs / (guess[rows] @ guess[rows] + _TINY), 0, 1) for guess in guesses]
-    best = min(
-        (slope * guess for slope, guess in zip(slopes, guesses)),
-        key=lambda guess: np.sum((logs - guess[rows]) ** 2),
-    )
-    ratio = len(rows) * np.log((np.sum(logs**2) + _TINY) / (np.sum((logs - best[rows]) ** 2) + _TINY))
+
+    best, least_squares = np.zeros(n_rows), np.sum(logs**2) + _TINY
+    for memory in _MEMORIES:
+        local_mean = _around(spaced, memory) / (_around(present, memory) + _TINY)
+        slope = local_mean[rows] @ logs / (local_mean[rows] @ local_mean[rows] + _TINY)
+        guess = np.clip(slope, 0, 1) * local_mean
+        if (squares := np.sum((logs - guess[rows]) ** 2) + _TINY) < least_squares:
+            best, least_squares = guess, squares
+    ratio = len(rows) * np.log((np.sum(logs**2) + _TINY) / least_squares)
     return np.exp(best) if ratio > _EVIDENCE and best[rows].std() > _WORTHWHILE else None
 
 
