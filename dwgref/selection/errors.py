@@ -50,7 +50,7 @@ class Errors:
 
     @cached_property
     def distinct(self) -> Bools:
-        """The `telling` series, less duplicates and totals of the others where there are rows to show them."""
+        """The `telling` series, less duplicates and totals of the others, if rows suffice to show them."""
         kept = self.telling
         if not 1 < kept.sum() <= len(self.rows) // 2:
             return kept

@@ -1,4 +1,4 @@
-"""The factors' smoother, filter and estimation, against the joint Gaussian distribution written out in full."""
+"""The factors' smoother, filter and estimation, against the joint Gaussian distribution written out."""
 
 import numpy as np
 import pytest
