@@ -79,6 +79,12 @@ def factors(count: int, persistence: float, longest_delay: int) -> Disguise:
     return disguise
 
 
+def small_groups(x: Floats, rng: Generator) -> Floats:
+    """Every three series have a hidden driver of their own."""
+    rows, n = x.shape
+    return x + _drivers(-(-n // 3), rows, 0.9, rng)[:, np.arange(n) // 3]
+
+
 def wandering_season(x: Floats, rng: Generator) -> Floats:
     """One peak a year, as of an epidemic, with its own date and height."""
     rows, n = x.shape
@@ -148,6 +154,8 @@ SETTINGS: dict[str, tuple[System, Disguise]] = {
     "growth": (sparse, growth),
     "skew": (sparse, skew),
     "shared volatility": (sparse, shared_volatility),
+    "drivers of three series each": (sparse, small_groups),
+    "low pass, with edges": (sparse, filtered("lowpass", 0.15)),
     "measurement noise": (sparse, measurement_noise),
     "real hub": (hub, undisguised),
     "correlated neighbours": (neighbours, undisguised),
