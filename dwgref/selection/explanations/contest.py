@@ -98,7 +98,10 @@ class Contest:
         model, errors = account.factors.model, account.factors.one_step_errors(self._alternation.sample)
         deviance = self._yardstick.deviance(errors[:, self._distinct])
         of_the_graph = deviance + self._price(account.support) - self._cost_without
-        n_lagged_loadings = (len(model.loadings) - model.count) * int(self._distinct.sum())
+        # Each loading costs more as they use up the rows, as in Hurvich and Tsai's correction to AIC.
+        spare_rows = self._alternation.sample.design.spare_rows
+        crowding = spare_rows / (spare_rows - len(model.loadings))
+        n_lagged_loadings = crowding * (len(model.loadings) - model.count) * int(self._distinct.sum())
         given_factors = self._alternation.plain.with_factors(account.factors)
         return Candidate(
             account,

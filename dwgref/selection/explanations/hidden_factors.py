@@ -1,7 +1,6 @@
 """Whether a few hidden drivers explain the series better than the edges that they replace."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 from dwgref.runtime.arrays import Bools
 from dwgref.runtime.wording import counted
@@ -40,10 +39,10 @@ def find_factors(proposer: Proposer, support: Bools, errors: Errors) -> Verdict:
     best = min(candidates, key=lambda candidate: candidate.cost)
     if best.cost >= 0:
         return Verdict(doubt=_doubt(contest, candidates, most))
-    # Too few factors leave false edges, and errors that still move together are evidence for another.
-    for fewer, more in pairwise(candidates):
-        if fewer is best and fewer.leaves_movement and more.lenient_cost < fewer.lenient_cost:
-            best = more
+    # Too few factors leave false edges. So the next number costs less if the errors still move together.
+    following = candidates[min(candidates.index(best) + 1, len(candidates) - 1)]
+    if best.leaves_movement:
+        best = min(best, following, key=lambda candidate: candidate.lenient_cost)
     best = contest.polished(best)
 
     doubt = None
