@@ -84,14 +84,11 @@ def _calendar_candidates(standardised: Standardised) -> list[Term]:
 class _OwnPast:
     """Each series regressed on its own lags and on any subset of `terms`, from one pass over the data."""
 
-    def __init__(self, standardised: Standardised, terms: list[Term]) -> None:
+    def __init__(self, standardised: Standardised, terms: list[Term], least_lags: int) -> None:
         panel, complete = standardised.panel, int(standardised.panel.complete.sum())
         # Enough lags to absorb a stochastic rhythm, while keeping most of the rows.
         lags = max(p for p in range(1, 9) if p == 1 or len(panel.rows(p)) >= max(0.85 * complete, 20 * p))
-        if (
-            terms[-1].kind == "line"
-        ):  # a season that drifts has sharp peaks too, and needs a lag as long as it is
-            lags = max(lags, deepest(standardised))
+        lags = max(lags, least_lags)
         rows, n = panel.rows(lags), panel.n_series
         ends = np.cumsum([0] + [term.width for term in terms]) + len(panel.exog_names)
         self.where = {term: np.arange(first, last) for term, first, last in zip(terms, ends, ends[1:])}
@@ -140,12 +137,14 @@ class _OwnPast:
         return float(max(alone, ratios.mean() - wander))
 
 
-def _supported(standardised: Standardised, candidates: list[Term], n_tests: int | None = None) -> list[Term]:
+def _supported(
+    standardised: Standardised, candidates: list[Term], n_tests: int | None = None, least_lags: int = 1
+) -> list[Term]:
     """Add the best-supported candidate until none passes, then drop any that the others made needless."""
     if not candidates or not len(standardised.panel.rows(1)):
         return []
     base, n_tests = standardised.terms, n_tests or len(candidates)
-    model, kept = _OwnPast(standardised, base + candidates), list[Term]()
+    model, kept = _OwnPast(standardised, base + candidates, least_lags), list[Term]()
     while rest := [term for term in candidates if term not in kept]:
         now = model.fit(base + kept)
         margins = [model.margin(term, now, model.fit([*base, *kept, term]), n_tests) for term in rest]
@@ -161,6 +160,15 @@ def _supported(standardised: Standardised, candidates: list[Term], n_tests: int 
     return [term for term in candidates if term in kept]
 
 
+def _is_line(standardised: Standardised, line: Term) -> bool:
+    """A season that drifts has sharp peaks too, which only many lags absorb.
+
+    Those take much of a true line as well, so against them it need not pay for the search again.
+    """
+    searched = _supported(standardised, [line], n_tests=len(standardised.panel.values))
+    return bool(searched and _supported(standardised, [line], n_tests=1, least_lags=deepest(standardised)))
+
+
 def _with_lines(standardised: Standardised) -> Standardised:
     """Add sharp spectral lines one at a time, each tested as if every frequency had been tried."""
     panel, fixed, lines = standardised.panel, standardised.terms, list[Term]()
@@ -170,7 +178,7 @@ def _with_lines(standardised: Standardised) -> Standardised:
         carriers = np.union1d(carriers, prominent)  # earlier lines keep the series that locate them
         for period in suspects:
             trial = refine_lines(base, [*lines, Term("line", period, n_trials=len(panel.times))], carriers)
-            if _supported(Standardised(panel, fixed + trial[:-1]), trial[-1:], n_tests=len(panel.values)):
+            if _is_line(Standardised(panel, fixed + trial[:-1]), trial[-1]):
                 lines, standardised = trial, Standardised(panel, fixed + trial)
                 break
         else:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from dwgref import fit, read_table
+from dwgref import VARProcess, fit, read_table
 from dwgref.series.detection import choose_terms
 from dwgref.series.door import as_panel
 from dwgref.series.lines import stands_alone
@@ -36,3 +36,10 @@ def test_a_swing_whose_phase_drifts_does_not_stand_alone(drift, expected):
 @pytest.mark.parametrize("name", ["stations165/data.csv", "spillover/dy2012.csv"])
 def test_slow_swings_in_real_data_are_no_cycles(real_data, name):
     assert [period for period in periods(read_table(real_data(name))) if period > 100] == []
+
+
+def test_a_line_as_long_as_the_own_lags_is_found_in_short_data():
+    """Twenty-four lags predict it nearly as well as the line does."""
+    for seed in range(8):
+        x = VARProcess.random(12, 2, 0.2, seed=seed).simulate(300, seed=seed) + wave(24, STEPS[:300])
+        assert periods(x) == pytest.approx([24], rel=0.01)
