@@ -75,3 +75,15 @@ def test_other_pairs_rank_by_their_mean_score_over_the_orders():
         mean = (at_one + at_two) / 2
         assert network.scores.loc[source, target] == pytest.approx(threshold * mean / (mean + threshold))
     assert len(others) > 10
+
+
+@pytest.mark.parametrize(("own", "allowances"), [(0.2, 1), (1.0, 3)])
+def test_the_level_of_a_random_walk_is_discounted(own, allowances):
+    """By log T, or by three times that if the target wanders too."""
+    x = np.random.default_rng(0).standard_normal((500, 2))
+    x[:, 0] = x[:, 0].cumsum()
+    for t in range(2, 500):
+        x[t, 1] += own * x[t - 1, 1] + 0.6 * (x[t - 1, 0] - x[t - 2, 0]) + 0.04 * x[t - 1, 0] * (own < 1)
+    network = dwgref.fit(x, 2, terms=None, adjust=False)
+    first, both = (likelihood_ratio(x, [], 1, 0, depth) for depth in (1, 2))
+    assert network.scores.loc[0, 1] == pytest.approx(both - min(first, allowances * np.log(498)))
