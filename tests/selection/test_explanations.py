@@ -68,9 +68,9 @@ def test_factors_do_not_depend_on_the_order_or_units_of_the_columns():
 
 def test_factors_are_found_across_trials_and_gaps():
     rng = np.random.default_rng(5)
-    trials = [unrelated(rng, 12, 24) for _ in range(40)]
-    trials = [x + persistent(rng, 1000, 0.8)[:24, None] * np.linspace(0.6, 1.4, 12) for x in trials]
-    trials[3][10, 2] = np.nan
+    x = unrelated(rng, 12, 1200) + 2 * arriving(persistent(rng, 1202, 0.7), np.arange(12) % 3, 2)
+    trials = np.split(x, 100)
+    trials[3][6, 2] = np.nan
     network = fit(trials, terms=None)
     assert len(network.edges) <= 1 < 10 < len(fit(trials, terms=None, adjust=False).edges)
     assert network.factors.courses.index.names[0] == "trial"
@@ -128,7 +128,7 @@ def test_long_own_lags_are_the_joint_least_squares_fit():
 def test_short_trials_keep_their_first_rows():
     rng = np.random.default_rng(7)
     trials = [signal.lfilter(np.ones(3), [1], rng.standard_normal((22, 3)), axis=0) for _ in range(60)]
-    assert fit(trials, 1, terms=None).n_rows == 60 * 21
+    assert fit(trials, 1, terms=None).adjustments == []
 
 
 def test_weights_win_back_what_shared_volatility_hides():
@@ -188,7 +188,8 @@ def test_a_hub_that_the_others_follow_within_a_step_is_no_hidden_factor():
 def test_a_duplicate_is_no_further_factor():
     rng = np.random.default_rng(10)
     x = behind_factors(unrelated(rng, 15, 800), rng, 1, 0.7, 2)
-    assert len(fit(np.c_[x, 1.8 * x[:, 0] + 32]).factors) == 1
+    network = fit(np.c_[x, 1.8 * x[:, 0] + 32])
+    assert (len(network.factors), network.selection.misfits) == (1, ())
 
 
 def test_correlated_normal_noise_has_no_bursts():
