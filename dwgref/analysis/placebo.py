@@ -18,8 +18,8 @@ from dwgref.selection.priors import edge_mask
 from dwgref.series.door import DataOptions, as_panel
 from dwgref.series.panel import Panel
 
-_HARMLESS_SHARE = 0.05  # of the real fit's edges: what the default rule aims at
-_HARMLESS_EDGES = 0.5  # a fit: chance alone gives an edge now and then
+_HARMLESS_SHARE = 0.05  # of a fit's edges: what the default rule aims at
+_HARMLESS_EDGES = 1.0  # besides, since chance alone gives an edge now and then
 _CAVEAT = (
     "Parting the series also parts them from any hidden common driver, so this cannot reveal the false "
     "edges that one makes."
@@ -37,8 +37,8 @@ class Placebo:
     edges
         The edges that remained between parted series, each with its `repeat`. All of them are false.
     repeats
-        For each repeat: the `rows` fitted, the `pairs` that were parted, the `edges` among those, and that
-        number `scaled` to all pairs.
+        For each repeat: the `rows` fitted, all the edges `found`, the `pairs` that were parted, the `edges`
+        among those, and that number `scaled` to all pairs.
     method
         How the series were parted.
     """
@@ -75,7 +75,9 @@ class Placebo:
         return self.summary()
 
     def _reading(self, real: int) -> str:
-        if self.false_edges <= max(_HARMLESS_SHARE * real, _HARMLESS_EDGES):
+        # Edges within the groups lower the bar for all pairs, as true edges do in the real fit.
+        most_found = max(real, self.repeats.found.mean())
+        if self.false_edges <= _HARMLESS_SHARE * most_found + _HARMLESS_EDGES:
             return "the series' own trends, cycles and jumps make few edges or none"
         cause = "the series' own trends, cycles or jumps make"
         if self.false_edges >= real:
@@ -134,8 +136,8 @@ def placebo(data: Any, *, repeats: int = 5, seed: int = 0, **options: Any) -> Pl
         edges = refit.edges.assign(source=panel.names[sources], target=panel.names[targets], repeat=repeat)
         false_edges = edges[parted_pairs[targets, sources]]
         found.append(false_edges)
-        records.append((refit.n_rows, parted_pairs.sum(), len(false_edges)))
-    table = pd.DataFrame(records, columns=["rows", "pairs", "edges"]).rename_axis("repeat")
+        records.append((refit.n_rows, len(edges), parted_pairs.sum(), len(false_edges)))
+    table = pd.DataFrame(records, columns=["rows", "found", "pairs", "edges"]).rename_axis("repeat")
     table["scaled"] = table.edges * open_pairs.sum() / table.pairs
     return Placebo(network, pd.concat(found, ignore_index=True), table, parting.describe())
 
