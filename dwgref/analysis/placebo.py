@@ -79,11 +79,13 @@ class Placebo:
         most_found = max(real, self.repeats.found.mean())
         if self.false_edges <= _HARMLESS_SHARE * most_found + _HARMLESS_EDGES:
             return "the series' own trends, cycles and jumps make few edges or none"
-        cause = "the series' own trends, cycles or jumps make"
-        if self.false_edges >= real:
-            return f"{cause} as many edges as the real fit has, so do not rely on it"
-        share = percent(round(self.false_edges / real, 2))
-        return f"{cause} {share} as many edges as the real fit has; try logs, differences or more lags"
+        highest = self.edges.score.max()
+        n_higher = int((self.network.edges.score > highest).sum())
+        share = percent(round(self.false_edges / real, 2)) + " " if self.false_edges < real else ""
+        return (
+            f"the series' own trends, cycles or jumps make {share}as many edges as the real fit has, with "
+            f"scores up to {highest:.1f}; real edges that score more: {n_higher:,} of {real:,}"
+        )
 
 
 def placebo(data: Any, *, repeats: int = 5, seed: int = 0, **options: Any) -> Placebo:

@@ -34,6 +34,8 @@ def test_the_edges_of_a_cycle_that_was_not_fitted_remain():
     check = placebo(data, repeats=2, **UNADJUSTED)
     assert check.false_edges > len(check.network.edges) / 2 > 10
     assert "as many edges as the real fit has" in said(check)
+    higher = sum(score > max(check.edges.score) for score in check.network.edges.score)
+    assert f"score more: {higher} of {len(check.network.edges)}" in said(check)
     assert set(check.edges.source) <= set(data)
     # Four groups of three part 108 of the 132 pairs.
     assert check.repeats.pairs.tolist() == [108, 108]
