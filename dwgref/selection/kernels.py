@@ -31,9 +31,7 @@ class Scoring(NamedTuple):
     spare_rows: float  # rows, less the free regressors
     most_sources: int
     wandering: Bools  # series that look like random walks
-    handicaps: tuple[
-        float, float
-    ]  # on the level of such a source, if its target does not wander and if it does
+    handicaps: tuple[float, float]  # on such a source's level, for a steady target and a wandering one
     priority: Floats  # breaks exact ties by the data rather than by column order
 
 
