@@ -99,8 +99,7 @@ def test_estimation_recovers_a_known_model():
 
 
 def test_an_explosive_factor_is_brought_back_to_a_random_walk():
-    model = FactorModel(
-        np.ones((3, N)), np.array([[-0.55], [1.6]]), PRECISIONS, np.eye(3)
-    )  # roots 1.1 and 0.5
+    dynamics = np.array([[-0.55], [1.6]])  # its roots are 1.1 and 0.5
+    model = FactorModel(np.ones((3, N)), dynamics, PRECISIONS, np.eye(3))
     older, newer = model.not_explosive().dynamics[:, 0]
     np.testing.assert_allclose(np.roots([1, -newer, -older]), [1, 0.5 / 1.1])
