@@ -73,12 +73,9 @@ def _forecast_as_fitted(model: Model, steps: int, exog: Any) -> pd.DataFrame:
     state = model.factor_state.value
     history = np.hstack([model.scale * ending.state, np.tile(state, (order, 1))])
     joint_inputs = np.pad(model.scale * inputs, [(0, 0), (0, len(state))])
-    deviations = model.joint_process.forecast(history, horizon, joint_inputs).to_numpy()[
-        :, : len(model.names)
-    ]
-    return pd.DataFrame(model.centre + terms @ model.levels + deviations, times, model.names).iloc[
-        ending.lead :
-    ]
+    joint = model.joint_process.forecast(history, horizon, joint_inputs).to_numpy()
+    values = model.centre + terms @ model.levels + joint[:, : len(model.names)]
+    return pd.DataFrame(values, times, model.names).iloc[ending.lead :]
 
 
 def _future_exog(model: Model, exog: Any, times: pd.Index) -> Floats:

@@ -10,7 +10,7 @@ from dwgref.analysis.network import Network
 from dwgref.analysis.refit import build_model
 from dwgref.design.least_squares import least_squares
 from dwgref.penalties import DWGLASSO
-from dwgref.runtime.arguments import is_flag, number_in, whole_number
+from dwgref.runtime.arguments import flag, number_in, whole_number
 from dwgref.runtime.memory import require_memory
 from dwgref.selection.graph import Request, choose_graph
 from dwgref.selection.priors import Edges, edge_mask, prior_weights, share_among_twins
@@ -115,8 +115,7 @@ def fit(
     [['a', 'b']]
     """
     rule = as_rule(select, fdr=fdr, threshold=threshold, lam=lam, lams=lams)
-    if not is_flag(adjust):
-        raise ValueError(f"adjust must be True or False, not {adjust!r}.")
+    adjust = flag("adjust", adjust) and rule.adjusts
     if order is not None and max_order is not None:
         raise ValueError("Give order or max_order, not both.")
     order = None if order is None else whole_number("order", order)
@@ -129,7 +128,6 @@ def fit(
     require_memory(len(panel.values), panel.n_series, order or 1)
     required, forbidden = edge_mask(require, panel.names, "require"), edge_mask(forbid, panel.names, "forbid")
     series = _standardised(panel, terms, order or max_order or 1, int(required.sum(axis=1).max()))
-    adjust = adjust and rule.adjusts
     prepared = adjusted(series, terms) if adjust else unadjusted(series)
     series, ties = prepared.series, prepared.ties
     penalty = DWGLASSO(

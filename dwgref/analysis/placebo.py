@@ -11,6 +11,7 @@ import pandas as pd
 from dwgref.analysis.fit import fit
 from dwgref.analysis.network import Network
 from dwgref.analysis.shifts import Stretch, way_to_part
+from dwgref.analysis.summary import as_lines
 from dwgref.runtime.arguments import whole_number
 from dwgref.runtime.arrays import Bools, Ints
 from dwgref.runtime.wording import counted, percent
@@ -65,10 +66,7 @@ class Placebo:
             "Method": f"groups of series {self.method}; edges between groups, scaled to all pairs",
             "Reading": self._reading(real),
         }
-        lines = [
-            textwrap.fill(fact, 100, initial_indent=f"{heading:13}", subsequent_indent=" " * 13)
-            for heading, fact in facts.items()
-        ]
+        lines = as_lines(list(facts.items()))
         return "\n".join(["Placebo check", "", *lines, "", textwrap.fill(_CAVEAT, 100)])
 
     def __repr__(self) -> str:

@@ -77,12 +77,18 @@ def _headline(edges: pd.DataFrame) -> str:
     return f"Granger network with {counted(len(edges), 'edge')}"
 
 
-def as_text(listed: Facts, edges: pd.DataFrame, shown: int) -> str:
-    lines = [_headline(edges), ""]
+def as_lines(listed: Facts) -> list[str]:
+    """Each fact beside its heading."""
+    lines = []
     for heading, fact in listed:
         lines += textwrap.wrap(
             fact, 100, initial_indent=f"{heading:13}", subsequent_indent=" " * 13, break_on_hyphens=False
         )
+    return lines
+
+
+def as_text(listed: Facts, edges: pd.DataFrame, shown: int) -> str:
+    lines = [_headline(edges), "", *as_lines(listed)]
     if edges.empty:
         return printable("\n".join([*lines, "", "No edge was found."]))
     top = edges.head(shown)

@@ -13,7 +13,7 @@ from dwgref.classical.sample import LeastSquares, Sample, standardise
 from dwgref.classical.statistics import Statistic
 from dwgref.design.layouts import from_standard
 from dwgref.process.interaction import roles
-from dwgref.runtime.arguments import Names, is_flag, number_in, position_of, whole_number
+from dwgref.runtime.arguments import Names, flag, number_in, position_of, whole_number
 from dwgref.runtime.wording import counted, listing, option, printable
 from dwgref.series.collinear import find_collinearity, notes_on_series
 from dwgref.series.detection import Terms
@@ -221,9 +221,7 @@ def granger_tests(
 def _fitted(
     standardised: Standardised, order: int | None, augment: int, exog_lags: bool
 ) -> tuple[int, Sample, LeastSquares]:
-    if not is_flag(exog_lags):
-        raise ValueError(f"exog_lags must be True or False, not {exog_lags!r}.")
-    if exog_lags and not standardised.panel.exog_names:
+    if flag("exog_lags", exog_lags) and not standardised.panel.exog_names:
         raise ValueError(f"{option('exog_lags', True)} has no effect without exog.")
     order = classical_order(standardised, order, exog_lags)
     sample = Sample.of(standardised, order + whole_number("augment", augment, least=0), exog_lags=exog_lags)

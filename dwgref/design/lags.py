@@ -38,7 +38,7 @@ class Lags(Regressors):
 
     def products(self, rows: Ints, columns: Floats) -> tuple[Floats, Floats]:
         window = self._window(rows)
-        spaced = _spaced_out(columns, rows)
+        spaced = spaced_out(columns, rows)
         by_lag = np.stack([spaced.T @ self._shifted(window, lag) for lag in range(self.width + 1)], axis=2)
         return by_lag[:, :, 1:].reshape(-1, self.n_columns), by_lag[:, :, 0]
 
@@ -90,7 +90,7 @@ class Lags(Regressors):
             window = self._window(block)
             future = self._shifted(window, 0)
             if len(future) > len(block):
-                future = _spaced_out(future[block - block[0]], block)
+                future = spaced_out(future[block - block[0]], block)
             step = max(64, _PANEL_FLOPS // (len(future) * n))
             for start in range(0, n, step):
                 panel, rest = slice(start, start + step), slice(start + step, None)
@@ -110,7 +110,7 @@ class Lags(Regressors):
         return window[self.width - lag : len(window) - lag]
 
 
-def _spaced_out(values: Floats, rows: Ints) -> Floats:
+def spaced_out(values: Floats, rows: Ints) -> Floats:
     """The `values` of `rows`, with zeros for the rows between them."""
     spaced = np.zeros((rows[-1] - rows[0] + 1, values.shape[1]))
     spaced[rows - rows[0]] = values

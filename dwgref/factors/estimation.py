@@ -19,9 +19,7 @@ from dwgref.runtime.arrays import Bools, Floats, Ints
 _MOST_ITERATIONS = 20
 _SETTLED = 0.01  # an iteration that gains less deviance than this for each loading is the last
 _WINDOW_LEVEL = 1e-3  # the chance of keeping a step that no series loads on
-_LEAST_OWN_SHARE = (
-    0.02  # of a series' error: else the factors would chase duplicates for ever more likelihood
-)
+_LEAST_OWN_SHARE = 0.02  # of a series' error, or the factors would chase duplicates for ever
 _EXACT = 1e-9  # a series whose error has no more of its mean square says nothing of the factors
 _RIDGE = 1e-10
 _HELD_CELLS = 2**25  # up to 256 MiB of Z stay in memory between iterations
@@ -67,12 +65,11 @@ class Sample:
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """The factors' `model`, the graph's `filters`, the `courses` that they imply, and their `deviance`."""
+    """The factors' `model`, the graph's `filters`, and the `courses` that they imply."""
 
     model: FactorModel
     filters: Filters
     courses: Courses
-    deviance: float
 
     def one_step_errors(self, sample: Sample) -> Floats:
         """Times the rows' gains."""
@@ -92,7 +89,7 @@ def estimate(sample: Sample, support: Bools, start: Courses, *, reframe: bool = 
         before, deviance = deviance, deviance_alone - gain
         if before - deviance < _SETTLED * model.loadings.size:
             break
-    return Estimate(model, filters, courses, deviance)
+    return Estimate(model, filters, courses)
 
 
 def smoothed(sample: Sample, model: FactorModel, filters: Filters, slots: Ints) -> tuple[Courses, float]:

@@ -35,6 +35,12 @@ def is_flag(value: object) -> bool:
     return isinstance(value, bool | np.bool_)
 
 
+def flag(name: str, value: object) -> bool:
+    if not is_flag(value):
+        raise ValueError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
+
+
 def whole_number(name: str, value: object, least: int = 1) -> int:
     """`value` as an int, or an error that names the argument."""
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:

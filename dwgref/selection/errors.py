@@ -34,9 +34,8 @@ class Errors:
         rows = latest_rows(proposer)
         filters = least_squares(design, support, use_rows=False)
         values = np.vstack(list(design.residuals(filters, rows)))
-        if (
-            background.factors
-        ):  # their estimate has taken some of the noise, which a draw of its error restores
+        if background.factors:
+            # Their estimate has taken some of the noise, which a draw of its error restores.
             errors = background.factors.courses.state_errors(rows)[0] * background.gains_at(rows)[:, None]
             values -= errors @ design.free_coefficients(filters)[-errors.shape[1] :]
         squares = np.einsum("ts,ts->s", values, values) / len(rows)
@@ -59,9 +58,7 @@ class Errors:
         while (inflation := precision.diagonal() * kept).max() > 1 / _REDUNDANT:
             redundant = inflation.argmax()
             kept[redundant] = False
-            precision = (
-                precision - np.outer(precision[redundant], precision[redundant]) / inflation[redundant]
-            )
+            precision -= np.outer(precision[redundant], precision[redundant]) / inflation[redundant]
         return kept
 
     @cached_property

@@ -88,10 +88,9 @@ def _lag_of_new_edges(effects: LateEffects, graph: Bools, proposer: Proposer) ->
 def _criterion_and_graph(rule: Rule, proposer: Proposer) -> tuple[float, Bools]:
     """Nothing else is kept, so that one order's moments are freed before the next one's are formed."""
     choice, series = rule.choose(proposer), proposer.series
-    on_lags_of_exog = len(proposer.background.lagged_exog(series, proposer.order)) * np.count_nonzero(
-        series.active
-    )
-    return choice.criterion + _EXOG_PRICE * float(on_lags_of_exog), choice.support
+    lagged = proposer.background.lagged_exog(series, proposer.order)
+    n_coefficients = len(lagged) * int(series.active.sum())
+    return choice.criterion + _EXOG_PRICE * n_coefficients, choice.support
 
 
 def _left_out(proposer: Proposer, graph: Bools, longest: int) -> LateEffects:

@@ -62,10 +62,8 @@ class Alternation:
     def converge(self, account: Account) -> Account:
         for _ in range(_ROUNDS):
             support, _, _ = settle(self.plain.with_factors(account.factors), account.support)
-            before, account = (
-                account,
-                Account(support, estimate(self.sample, support, account.factors.courses)),
-            )
+            before = account
+            account = Account(support, estimate(self.sample, support, before.factors.courses))
             changes = np.count_nonzero(support != before.support)
             widened = account.factors.model.window > before.factors.model.window
             if changes <= _SAME_GRAPH * support.sum() and not widened:

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import linalg, special
 
-from dwgref.design.lags import lagged
+from dwgref.design.lags import lagged, spaced_out
 from dwgref.runtime.arrays import Bools, Floats, Ints
 from dwgref.selection.background import OwnPast
 from dwgref.selection.errors import Errors
@@ -26,9 +26,7 @@ def unwhite_series(errors: Errors, depth: int, level: float = LEVEL) -> Ints:
     """Those whose errors are autocorrelated within `depth` lags, by a test that volatility cannot fool."""
     if depth < 1:
         return np.arange(0)
-    steps = errors.rows - errors.rows[0]
-    spaced = np.zeros((steps[-1] + 1, errors.values.shape[1]))
-    spaced[steps] = errors.values
+    spaced = spaced_out(errors.values, errors.rows)
     squares, statistics = spaced**2, np.zeros((depth, spaced.shape[1]))
     for lag in range(1, depth + 1):
         products = np.einsum("ts,ts->s", spaced[lag:], spaced[:-lag])
@@ -60,10 +58,10 @@ def fit_own_past(proposer: Proposer, support: Bools, candidates: Ints, depth: in
         chosen = _own_coefficients(own, controls, order, level)
         coefs[at, : len(chosen)] = chosen
     needed = coefs.any(axis=1)
-    return own_past(series, candidates[needed], coefs[needed]) if needed.any() else None
+    return _own_past(series, candidates[needed], coefs[needed]) if needed.any() else None
 
 
-def own_past(series: Standardised, chosen: Ints, coefs: Floats) -> OwnPast:
+def _own_past(series: Standardised, chosen: Ints, coefs: Floats) -> OwnPast:
     coefs = coefs[:, : np.flatnonzero(coefs.any(axis=0))[-1] + 1]
     values = series.read(slice(None), chosen)
     remainders = values.copy()

@@ -13,9 +13,7 @@ from dwgref.selection.proposer import Point, Proposer, RefitPath
 from dwgref.selection.rule import Choice, Rule
 
 _GRID = np.geomspace(1, 1e-4, 60)
-_LEAST_START = (
-    1e-5  # of a target's size. If its own lags span every source, its entry level is mere rounding.
-)
+_LEAST_START = 1e-5  # of a target's size: if its own lags span every source, its entry level is rounding
 _PATIENCE = 8  # a path goes on to twice as many sources as its best point has, and this many more
 _GROWTH = 3  # of the limit on sources, for a path that was cut short
 _TIE = 1e-6  # criteria this close are equal, and the larger lambda wins
