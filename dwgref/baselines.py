@@ -22,6 +22,7 @@ from dwgref.runtime.arguments import number_in
 from dwgref.runtime.arrays import Bools, Floats
 from dwgref.series.detection import Terms
 from dwgref.series.door import DataOptions, as_panel
+from dwgref.series.usage import notes_at
 from dwgref.solvers.solve import solve_path
 
 _DEPENDENT = 1e-8  # a standardised direction with less spread than this is rounding error
@@ -123,7 +124,7 @@ def ridge(
     """
     sample = _sample(data, order, terms, exog, options, overdetermined=False)
     Z, Y = _without_free(sample)
-    T, spare = len(Y), len(Y) - sample.free.shape[1]
+    T, spare = len(Y), len(Y) - sample.standardised.n_free
     left, spread, right = np.linalg.svd(Z, full_matrices=False)
     kept = spread > _DEPENDENT * np.sqrt(T)
     left, spread, right = left[:, kept], spread[kept], right[kept]
@@ -181,7 +182,7 @@ def lasso(
         if lam is not None or (bic < lowest and not interpolating):
             lowest, coefs, chosen = bic, from_standard(B), solution.lam
 
-    spare = np.maximum(T - sample.free.shape[1] - np.count_nonzero(coefs, axis=(0, 2)), 1)
+    spare = np.maximum(T - sample.standardised.n_free - np.count_nonzero(coefs, axis=(0, 2)), 1)
     errors = (Y - Z @ to_standard(coefs)) / np.sqrt(spare)
     edges = np.asarray(coefs.any(axis=0))
     method = f"lasso at lambda {chosen:.3g}"
@@ -196,7 +197,7 @@ def _sample(
 
 
 def _without_free(sample: Sample) -> tuple[Floats, Floats]:
-    left = LeastSquares(sample.free, np.hstack([sample.past, sample.future])).residuals
+    left = sample.regress(sample.past[:, :0], np.hstack([sample.past, sample.future])).residuals
     return left[:, : sample.past.shape[1]], left[:, sample.past.shape[1] :]
 
 
@@ -210,15 +211,15 @@ def _window_covariance(sample: Sample) -> Floats:
     covariance = np.block([[R[b - a] if b >= a else R[a - b].T for b in lags] for a in lags])
     if not panel.exog_names:
         return covariance
-    terms, regressors = np.hsplit(series.free_columns(rows[0]), [len(series.levels)])
+    terms, regressors = np.hsplit(series.free_columns(rows[0]), [len(series.levels.shared)])
     exog = np.zeros(panel.exog.shape)
-    exog[rows[0]] = LeastSquares(terms, regressors).residuals
+    exog[rows[0]] = LeastSquares(terms, regressors, series.by_trial(rows[0])).residuals
     with_exog = np.hstack([exog[rows[lag]].T @ values[rows[lag] - lag] / count for lag in lags])
     return covariance - with_exog.T @ linalg.pinvh(exog.T @ exog / count, atol=_LEAST_VARIANCE) @ with_exog
 
 
 def _notes(sample: Sample) -> list[str]:
-    return sample.standardised.panel.notes_at(sample.order)
+    return notes_at(sample.standardised.panel, sample.order)
 
 
 def _wald_graph(coefs: Floats, covariance: Any, noise: Floats, fdr: float) -> tuple[Bools, Floats]:

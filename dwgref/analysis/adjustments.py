@@ -9,10 +9,10 @@ import pandas as pd
 from dwgref.analysis.factors import Factors
 from dwgref.runtime.arrays import Floats, Ints
 from dwgref.runtime.wording import counted, listing
-from dwgref.series.adjustment import Log, Step
+from dwgref.series.adjustment import Gain, Log, Step
 from dwgref.series.logs import from_logs
 
-_MOST_TIMES = 4  # of steps, that are spelled out
+_MOST_TIMES = 4  # of steps, or trials, that are spelled out
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +23,8 @@ class Adjustments:
     ----------
     rounded
         The filtered series whose last digits were dropped.
+    level_bias
+        Whether the bias that short trials' own terms cause was corrected.
     own_lags
         For each series, the length of its long autoregression, or 0 if it needed none.
     weighted, burst_rows
@@ -32,6 +34,8 @@ class Adjustments:
     logs: tuple[Log, ...]
     steps: tuple[Step, ...]
     rounded: tuple[int, ...]
+    gains: tuple[Gain, ...]
+    level_bias: bool
     exog_lags: int
     own_lags: Ints
     weighted: bool
@@ -43,6 +47,10 @@ class Adjustments:
         phrases = []
         if self.logs:
             phrases.append(f"logs of {listing(names[[log.series for log in self.logs]])}")
+        if self.gains:
+            phrases.append(_describe_gains(self.gains))
+        if self.level_bias:
+            phrases.append("the bias from fitting terms to each of many short trials")
         if self.steps:
             phrases.append(_describe_steps(self.steps, names))
         if self.rounded:
@@ -67,6 +75,13 @@ class Adjustments:
         values: Floats = fitted.to_numpy(copy=True)
         values[:, logged] = from_logs(values[:, logged], np.array([log.typical for log in self.logs]))
         return pd.DataFrame(values, fitted.index, fitted.columns)
+
+
+def _describe_gains(gains: tuple[Gain, ...]) -> str:
+    farthest = sorted(gains, key=lambda gain: -abs(np.log(gain.factor)))[:_MOST_TIMES]
+    named = [f"{gain.trial!r} at {gain.factor:.2g} times the usual" for gain in farthest]
+    rest = f", and {len(gains) - len(named):,} more" if len(gains) > len(named) else ""
+    return f"the gain of {counted(len(gains), 'trial')} ({', '.join(named)}{rest})"
 
 
 def _describe_steps(steps: tuple[Step, ...], names: pd.Index) -> str:

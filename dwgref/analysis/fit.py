@@ -1,5 +1,6 @@
 """From a table of time series to a network, in one call."""
 
+from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
@@ -8,7 +9,6 @@ from numpy.typing import ArrayLike
 from dwgref.analysis.model import Result
 from dwgref.analysis.network import Network
 from dwgref.analysis.refit import build_model
-from dwgref.design.least_squares import least_squares
 from dwgref.penalties import DWGLASSO
 from dwgref.runtime.arguments import flag, number_in, whole_number
 from dwgref.runtime.memory import require_memory
@@ -23,6 +23,7 @@ from dwgref.series.detection import Terms, choose_terms
 from dwgref.series.door import DataOptions, as_panel
 from dwgref.series.panel import Panel
 from dwgref.series.standardised import Standardised
+from dwgref.series.usage import notes_at, notes_on_bridges, require_rows
 
 
 def fit(
@@ -39,6 +40,7 @@ def fit(
     terms: Terms = "auto",
     exog: Any = None,
     adjust: bool = True,
+    bridge: bool = True,
     require: Edges | None = None,
     forbid: Edges | None = None,
     tol: float = 1e-9,
@@ -48,7 +50,7 @@ def fit(
     """Learn which series drives which.
 
     The series are centred and scaled inside, own lags are never penalised, and the result is in the
-    data's units. Missing values cost only the lag windows that they touch.
+    data's units. A missing value costs only its own series' equation.
 
     Parameters
     ----------
@@ -73,13 +75,15 @@ def fit(
     terms
         Deterministic terms besides a constant. ``"auto"`` finds them and None fits none. Or list any of
         ``"trend"``, ``"quadratic"``, ``"daily"``, ``"weekly"``, ``"yearly"``, ``"levels"`` (one per
-        trial), a period in steps, and ``"auto"``.
+        trial), ``"response"`` (to the start of each trial), a period in steps, and ``"auto"``.
     exog
         Regressors that enter every equation unpenalised: a table, or names of columns.
     adjust
         Whether the default rule makes each edge beat the simpler explanations that the data support: logs,
-        steps in level, lags of `exog`, long own lags, shared volatility and hidden factors. The summary
-        names those that were taken up. No other rule adjusts.
+        steps in level, trials' gains, the bias of short trials, lags of `exog`, long own lags, shared
+        volatility and hidden factors. The summary names those that were taken up. No other rule adjusts.
+    bridge
+        Whether a missing source is bridged from its own past. False fits only complete lag windows.
     require, forbid
         Edges known to be present or absent, as (source, target) pairs or as a labelled graph.
     tol
@@ -124,7 +128,7 @@ def fit(
     if l2_ratio == 1:
         raise ValueError("l2_ratio must be below 1: pure ridge gives no graph. See dwgref.baselines.ridge.")
 
-    panel = as_panel(data, exog, **options)
+    panel = replace(as_panel(data, exog, **options), bridges=flag("bridge", bridge))
     require_memory(len(panel.values), panel.n_series, order or 1)
     required, forbidden = edge_mask(require, panel.names, "require"), edge_mask(forbid, panel.names, "forbid")
     series = _standardised(panel, terms, order or max_order or 1, int(required.sum(axis=1).max()))
@@ -139,21 +143,24 @@ def fit(
     scores = graph.scores
     scores[penalty.forbidden] = 0
     np.fill_diagonal(scores, 0)
-    # The rows would resolve the rounding error by which a total differs from its parts, and fit that too.
-    refit = least_squares(graph.equations.problem.design, graph.support, use_rows=False)
+    refit = graph.refitting.equations.fit(graph.support)
     filters = share_among_twins(refit, scores, forbidden, ties)
     model = build_model(prepared, panel, graph, filters)
     groups = [list(panel.names[group]) for group in ties.groups]
     lags = max(model.filters.order, len(model.lagged_drive))
-    notes = [*panel.notes_at(lags), *notes_on_series(series, groups, prepared.stepped)]
+    notes = [
+        *notes_at(series.panel, lags),
+        *notes_on_bridges(series.panel, model.n_rows, model.rows_used),
+        *notes_on_series(series, groups, prepared.stepped),
+    ]
     return Network._assemble(Result(model, scores, graph.selection, groups, notes))
 
 
 def _standardised(panel: Panel, terms: Terms, lags: int, most_required: int) -> Standardised:
     """The series net of their terms, or an error if too few rows are left for `lags`."""
     advice = "A lower order needs fewer." if lags > 1 else ""
-    panel.require_rows(lags, 2 * lags * min(2, panel.n_series) + 1, advice)
+    require_rows(panel, lags, 2 * lags * min(2, panel.n_series) + 1, advice)
     series = choose_terms(panel, terms)
     needed = series.rows_needed(lags) + lags * most_required
-    panel.require_rows(lags, needed, "Terms, exog and required edges each take rows.")
+    require_rows(panel, lags, needed, "Terms, exog and required edges each take rows.")
     return series

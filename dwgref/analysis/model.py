@@ -9,10 +9,11 @@ import pandas as pd
 from scipy import sparse
 
 from dwgref.analysis.adjustments import Adjustments
+from dwgref.analysis.ending import Ending
 from dwgref.analysis.factors import FactorState
 from dwgref.design.layouts import Filters
 from dwgref.process.var import VARProcess
-from dwgref.runtime.arrays import Floats, Ints
+from dwgref.runtime.arrays import Bools, Floats, Ints
 from dwgref.selection.choice import Selection
 from dwgref.series.cadence import Cadence
 from dwgref.series.terms import Term
@@ -27,7 +28,7 @@ class Noise:
     sd
         Each one's standard deviation, corrected for its equation's coefficients.
     residuals, runs
-        The latest ones, and which unbroken run each belongs to.
+        The latest ones, with NaN where a row did not count, and which unbroken run each belongs to.
     """
 
     sd: Floats
@@ -35,35 +36,23 @@ class Noise:
     runs: Ints
 
     def covariance(self) -> Floats:
+        counted = ~np.isnan(self.residuals)
+        if not counted.all():
+            return _pairwise_correlations(np.nan_to_num(self.residuals), counted) * np.outer(self.sd, self.sd)
         norms = np.linalg.norm(self.residuals, axis=0)
         scaled = self.residuals * (self.sd / np.where(norms > 0, norms, 1))
         return scaled.T @ scaled
 
 
-@dataclass(frozen=True, eq=False)
-class Ending:
-    """Where the last trial leaves off.
-
-    Attributes
-    ----------
-    times, recent
-        Its time index, and its last values, before any adjustment.
-    state
-        Its last complete window, standardised; empty if it has none.
-    exog
-        The standardised exogenous regressors up to that window's end, as far back as they have lags.
-    origin, origin_clock, lead
-        The position in `times` and the step number at which that window ends, and how many steps the
-        data go on after it.
-    """
-
-    times: pd.Index
-    recent: Floats
-    state: Floats
-    exog: Floats
-    origin: int
-    origin_clock: int
-    lead: int
+def _pairwise_correlations(values: Floats, counted: Bools) -> Floats:
+    """Each over the rows that its pair shares, and then made into a matrix that correlations can form."""
+    squares = (values**2).T @ counted
+    correlations = values.T @ values / np.sqrt(squares * squares.T + np.finfo(float).tiny)
+    np.fill_diagonal(correlations, 1)
+    variances, axes = np.linalg.eigh(correlations)
+    root = axes * np.sqrt(np.maximum(variances, 0))
+    root /= np.linalg.norm(root, axis=1, keepdims=True)
+    return root @ root.T
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +61,8 @@ class Model:
 
     `filters` holds the A. D holds the terms and then the standardised exogenous regressors, whose
     earlier values act through `lagged_drive`, indexed [lag - 1, regressor, target]. x is the data after
-    the `adjustments`. Hidden factors add to each equation through their `factor_state`.
+    the `adjustments`. Hidden factors add to each equation through their `factor_state`. `rows_used` is
+    each equation's share of the `n_rows`.
     """
 
     names: pd.Index
@@ -88,6 +78,7 @@ class Model:
     exog_scale: Floats
     noise: Noise
     n_rows: int
+    rows_used: Ints
     n_trials: int
     cadence: Cadence
     ending: Ending

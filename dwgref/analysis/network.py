@@ -111,6 +111,11 @@ class Network(Graph):
         return self._model.n_rows
 
     @property
+    def rows_used(self) -> pd.Series:
+        """How many of those each series' equation used. A series with none is only a source."""
+        return pd.Series(self._model.rows_used, self.names, name="rows", copy=True)
+
+    @property
     def terms(self) -> list[str]:
         """The deterministic terms that were fitted besides a constant, in words."""
         return describe(self._model.terms)
@@ -147,8 +152,8 @@ class Network(Graph):
     def forecast(self, steps: int, exog: Any = None) -> pd.DataFrame:
         """Predict the `steps` rows after the last trial's end, on a continuation of its time index.
 
-        The trend, cycles and hidden factors are carried forward. If the data end in incomplete rows, the
-        prediction starts from the last complete ones. `exog` gives the future values of exogenous
+        The trend, cycles and hidden factors are carried forward. Values that are missing from the last rows
+        are estimated from the model first. `exog` gives the future values of exogenous
         regressors, after any `transform`. A series with steps goes on from its last level, and one that the
         default rule fitted in logs comes back in the data's units, as a median.
         """

@@ -6,21 +6,18 @@ from dataclasses import replace
 import numpy as np
 
 from dwgref.analysis.adjustments import Adjustments
+from dwgref.analysis.ending import Recursion, ending_of
 from dwgref.analysis.factors import Factors, FactorState
-from dwgref.analysis.model import Ending, Model, Noise
+from dwgref.analysis.model import Model, Noise
 from dwgref.design.layouts import Filters
 from dwgref.factors.filtering import Filter
 from dwgref.runtime.arrays import Floats, Ints
-from dwgref.selection.background import OwnPast
 from dwgref.selection.graph import ChosenGraph
 from dwgref.selection.proposer import Proposer
 from dwgref.series.adjustment import Adjusted
-from dwgref.series.blocks import row_blocks
 from dwgref.series.panel import Panel
-from dwgref.series.standardised import Standardised
 
 _RESIDUALS_KEPT = 50_000
-_VALUES_KEPT = 200
 
 
 def build_model(prepared: Adjusted, panel: Panel, graph: ChosenGraph, filters: Filters) -> Model:
@@ -28,44 +25,52 @@ def build_model(prepared: Adjusted, panel: Panel, graph: ChosenGraph, filters: F
 
     `panel` holds the data as they were before they were `prepared`.
     """
-    equations, chosen_with = graph.equations, graph.background
-    series, design, background = prepared.series, equations.problem.design, equations.background
-    lagged = background.lagged_exog(series, filters.order)
-    ends = np.cumsum([series.n_free, len(lagged)])
-    drive, on_lags, on_factors = np.vsplit(design.free_coefficients(filters), ends)
+    refitting, chosen_with, series = graph.refitting, graph.background, prepared.series
+    equations, background, rows = refitting.equations, refitting.background, refitting.rows
+    lagged, on_free = background.lagged_exog(series, filters.order), equations.free_coefficients(filters)
+    ends = np.cumsum([len(series.levels.shared), len(panel.exog_names), len(lagged)])
+    on_shared, on_exog, on_lags, on_factors = np.vsplit(on_free, ends)
+    on_trials = background.trial_coefficients(series, rows, filters, on_free)
+    on_terms = replace(series.columns.zeros(panel.n_series), shared=on_shared, trial=on_trials)
     lagged_drive = _by_lag(on_lags, lagged, len(panel.exog_names))
-    whole = _with_own_past(filters, background.own_past)
-    ending = _ending(series, panel, whole.order, len(lagged_drive))
 
-    errors: Iterable[Floats] = _unweighted_residuals(equations, filters)
+    errors: Iterable[Floats] = _unweighted_residuals(refitting, filters)
     factors, state = Factors.none(panel.names), FactorState.none(panel.n_series)
     if background.factors:
-        factors = Factors.of(background.factors.courses, series, design.rows)
-        errors, state = _predicted_with_factors(equations, errors, on_factors, ending)
+        factors = Factors.of(background.factors.courses, series, rows)
+        errors, state = _predicted_with_factors(refitting, errors, on_factors)
     further_own_lags = np.maximum(background.own_lags(panel.n_series) - filters.order, 0)
     coefficients = filters.order * graph.support.sum(axis=1) + further_own_lags
+    noise = _noise(errors, rows, np.maximum(equations.moments.spare_rows - coefficients, 1))
+    noise.sd[series.active & (equations.n_rows == 0)] = 1  # nothing predicts a series that has no equation
+
+    whole = background.with_own_past(filters)
+    recursion = Recursion(whole, on_terms, np.concatenate([on_exog[None], lagged_drive]), noise.sd)
     return Model(
         names=panel.names,
         filters=whole,
         centre=series.centre,
         scale=series.scale,
         terms=series.terms,
-        levels=series.levels,
-        drive=drive,
+        levels=series.columns.stacked(series.levels),
+        drive=np.vstack([series.columns.stacked(on_terms), on_exog]),
         lagged_drive=lagged_drive,
         exog_names=panel.exog_names,
         exog_centre=series.exog_centre,
         exog_scale=series.exog_scale,
-        noise=_noise(errors, design.rows, np.maximum(design.spare_rows - coefficients, 1)),
-        n_rows=len(design.rows),
+        noise=noise,
+        n_rows=len(rows),
+        rows_used=equations.n_rows,
         n_trials=len(panel.times),
         cadence=panel.cadence,
-        ending=ending,
+        ending=ending_of(series, panel, recursion),
         factor_state=state,
         adjustments=Adjustments(
             logs=prepared.logs,
             steps=prepared.steps,
             rounded=prepared.rounded,
+            gains=prepared.gains,
+            level_bias=background.level_bias is not None,
             exog_lags=len(lagged_drive),
             own_lags=chosen_with.own_lags(panel.n_series),
             weighted=chosen_with.gains is not None,
@@ -75,35 +80,27 @@ def build_model(prepared: Adjusted, panel: Panel, graph: ChosenGraph, filters: F
     )
 
 
-def _with_own_past(filters: Filters, own: OwnPast | None) -> Filters:
-    """Add back the long autoregressions that were taken off the targets."""
-    if own is None:
-        return filters
-    values = np.pad(filters.values, [(0, 0), (0, own.depth - filters.order)])
-    loops = np.flatnonzero((filters.targets == filters.sources) & np.isin(filters.targets, own.series))
-    values[loops] += own.coefs[np.searchsorted(own.series, filters.targets[loops])]
-    return replace(filters, values=values)
-
-
-def _unweighted_residuals(equations: Proposer, filters: Filters) -> Iterable[Floats]:
-    design = equations.problem.design
-    for rows in row_blocks(design.rows, filters.n_series):
-        yield np.vstack(list(design.residuals(filters, rows))) / equations.background.gains_at(rows)[:, None]
+def _unweighted_residuals(refitting: Proposer, filters: Filters) -> Iterable[Floats]:
+    """With NaN where a row does not count."""
+    equations = refitting.equations
+    for rows, residuals in equations.residuals(filters):
+        yield np.where(equations.mask(rows), residuals / refitting.background.gains_at(rows)[:, None], np.nan)
 
 
 def _predicted_with_factors(
-    equations: Proposer, residuals: Iterable[Floats], loadings: Floats, ending: Ending
+    refitting: Proposer, residuals: Iterable[Floats], loadings: Floats
 ) -> tuple[list[Floats], FactorState]:
     """The `residuals` knew the factors with hindsight. These errors know only what the past said of them."""
-    factors, rows, panel = equations.background.factors, equations.rows, equations.series.panel
+    factors, rows = refitting.background.factors, refitting.rows
     assert factors is not None
     model = replace(factors.model, loadings=loadings).not_explosive()
     remainders = np.vstack(list(residuals)) + factors.courses.states(rows) @ loadings
     kalman = Filter.of(model)
-    predicted, last = kalman.run(remainders * model.precisions @ loadings.T, rows)
+    predicted, last = kalman.run(np.nan_to_num(remainders), rows, ~np.isnan(remainders))
 
-    origin = len(panel.values) - len(ending.times) + ending.origin
-    known = last if rows[-1] == origin else np.zeros(len(last))
+    panel = refitting.series.panel
+    at_the_end = rows[-1] == panel.rows(0)[-1] and panel.trial[rows[-1]] == panel.trial[-1]
+    known = last if at_the_end else np.zeros(len(last))
     state = FactorState(loadings, model.transition, kalman.gain @ model.transition, known @ model.transition)
     return [remainders - predicted @ loadings], state
 
@@ -123,29 +120,9 @@ def _noise(errors: Iterable[Floats], rows: Ints, degrees_of_freedom: Ints) -> No
     squares = np.zeros(len(degrees_of_freedom))
     end = len(kept_rows) - len(rows)  # where the rows so far end in `kept`; negative before it starts
     for block in errors:
-        squares += (block**2).sum(axis=0)
+        squares += np.nansum(block**2, axis=0)
         end += len(block)
         count = min(len(block), max(end, 0))
         kept[end - count : end] = block[len(block) - count :]
     runs = np.r_[0, np.cumsum(np.diff(kept_rows) > 1)]
     return Noise(np.sqrt(squares / degrees_of_freedom), kept, runs)
-
-
-def _ending(series: Standardised, given: Panel, order: int, exog_lags: int) -> Ending:
-    panel = series.panel
-    first = len(panel.values) - len(panel.times[-1])
-    window_ends = first + np.flatnonzero(panel.history[first:] >= max(order, exog_lags) - 1)
-    if len(window_ends):
-        origin = int(window_ends[-1])
-        state = series.read(slice(origin + 1 - order, origin + 1))
-    else:
-        origin, state = first, np.zeros((0, panel.n_series))
-    return Ending(
-        times=panel.times[-1],
-        recent=given.values[first:][-_VALUES_KEPT:].copy(),
-        state=state,
-        exog=series.read_exog(slice(origin + 1 - (exog_lags if len(state) else 0), origin + 1)),
-        origin=origin - first,
-        origin_clock=int(panel.clock[origin]),
-        lead=int(panel.clock[-1] - panel.clock[origin]),
-    )

@@ -5,7 +5,7 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from dwgref.classical.sample import LeastSquares, Sample, standardise
+from dwgref.classical.sample import Sample, standardise
 from dwgref.runtime.arguments import whole_number
 from dwgref.series.detection import Terms
 from dwgref.series.door import DataOptions, as_panel
@@ -44,7 +44,7 @@ def _criteria(sample: Sample) -> pd.DataFrame:
     (rows, n), active = sample.future.shape, sample.standardised.active
     units, table = 2 * np.log(sample.standardised.scale[active]).sum(), []
     for order in range(sample.order + 1):
-        fit = LeastSquares(np.hstack([sample.past[:, : n * order], sample.free]), sample.future[:, active])
+        fit = sample.regress(sample.past[:, : n * order], sample.future[:, active])
         # Collinear series leave directions with no error, which count the same at every order.
         variances = np.maximum(np.linalg.eigvalsh(fit.residuals.T @ fit.residuals / rows), 1e-12)
         log_det, per_row = np.log(variances).sum() + units, active.sum() * (rows - fit.spare_rows) / rows

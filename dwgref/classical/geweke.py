@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dwgref.classical.criteria import classical_order
-from dwgref.classical.sample import LeastSquares, Sample, standardise
+from dwgref.classical.sample import Sample, standardise
 from dwgref.design.lags import lagged
 from dwgref.process.interaction import Interaction, Measure, interaction, roles
 from dwgref.runtime.arguments import Names
@@ -61,13 +61,11 @@ def geweke(
     extras = [_features_of(sample, series, features) for series in range(len(x + y + z))]
 
     def errors(series: list[int]) -> Floats:
-        design = np.hstack(
-            [sample.past[:, sample.columns(series)], sample.free, *(extras[k] for k in series)]
-        )
-        fit = LeastSquares(design, sample.future[:, series])
+        design = np.hstack([sample.past[:, sample.columns(series)], *(extras[k] for k in series)])
+        fit = sample.regress(design, sample.future[:, series])
         if fit.spare_rows < len(x + y):
             raise ValueError(
-                f"{len(design)} rows are too few for {design.shape[1]} regressors. Try dwgref.fit."
+                f"{len(design)} rows are too few for {design.shape[1] + standardised.n_free} regressors. Try dwgref.fit."
             )
         residuals = fit.residuals * (np.abs(fit.residuals).max(axis=0) > 1e-9) * standardised.scale[series]
         return residuals.T @ residuals / len(residuals)

@@ -1,7 +1,7 @@
 """Least-squares tests of Granger causality: one hypothesis, or every pair."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Unpack
 
 import numpy as np
@@ -14,12 +14,15 @@ from dwgref.classical.statistics import Statistic
 from dwgref.design.layouts import from_standard
 from dwgref.process.interaction import roles
 from dwgref.runtime.arguments import Names, flag, number_in, position_of, whole_number
+from dwgref.runtime.arrays import Ints
 from dwgref.runtime.wording import counted, listing, option, printable
 from dwgref.series.collinear import find_collinearity, notes_on_series
 from dwgref.series.detection import Terms
 from dwgref.series.door import DataOptions, as_panel
+from dwgref.series.panel import Panel
 from dwgref.series.standardised import Standardised
 from dwgref.series.terms import describe
+from dwgref.series.usage import notes_at, notes_on_bridges
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,7 @@ def granger_test(
     terms: Terms = None,
     exog: Any = None,
     exog_lags: bool = False,
+    bridge: bool = False,
     **options: Unpack[DataOptions],
 ) -> GrangerTest:
     """Test whether the past of `source` helps to predict `target`, by least squares with an intercept.
@@ -93,6 +97,9 @@ def granger_test(
     exog_lags
         Control for as many lags of `exog` as of the series, and not only for its present value. A nuisance
         that is added to the measurements needs this, since it is in their lags too.
+    bridge
+        By default only complete lag windows are used, and the test is exact. True bridges gaps as
+        :func:`dwgref.fit` does. A series in `given` is then controlled for only where it was observed.
     terms, exog, **options
         As for :func:`dwgref.fit`, except that no terms are looked for unless ``terms="auto"``.
         Each trial has its own intercept.
@@ -105,7 +112,7 @@ def granger_test(
     >>> result.df, result.pvalue < 0.001
     ((1, 296), True)
     """
-    statistic, panel = Statistic.named(kind, robust, df), as_panel(data, exog, **options)
+    statistic, panel = Statistic.named(kind, robust, df), _panel(data, exog, bridge, options)
     x, y, z = roles(panel.names, source, target, given)
     sources, targets, others = (list(panel.names[group]) for group in (x, y, z))
     standardised = standardise(panel.among(x + y + z), terms)
@@ -114,7 +121,10 @@ def granger_test(
         raise ValueError(
             f"{listing(idle)} is constant, or explained fully by the terms, so there is nothing to test."
         )
-    order, sample, fit = _fitted(standardised, order, augment, exog_lags)
+    order, whole = _sampled(standardised, order, augment, exog_lags)
+    sample = whole.for_targets(np.array(y))
+    if (fit := _fit(sample)) is None:
+        raise ValueError(f"Gaps in {listing(targets)} leave {len(sample.rows):,} rows, too few for the test.")
     directions = fit.own_directions(sample.columns(x, order))
     if not directions.size or np.linalg.matrix_rank(sample.future[:, y], tol=1e-6) < len(y):
         related = fit.dependent_on(sample.columns(y if directions.size else x, order))
@@ -128,7 +138,7 @@ def granger_test(
     values, pvalues, degrees = statistic.evaluate(fit, directions, np.array([y]))
     condition = f", given the past of {listing(others)}" if others else ""
     null = f"the past of {listing(sources)} does not help to predict {listing(targets)}{condition}"
-    _, notes = _notes(sample)
+    _, notes = _notes(whole, standardised.counted.counts(whole.rows))
     if np.isinf(values[0]):
         notes.append("The source predicts the target exactly.")
     method = _method(statistic, sample, order, exog_lags)
@@ -177,6 +187,7 @@ def granger_tests(
     terms: Terms = None,
     exog: Any = None,
     exog_lags: bool = False,
+    bridge: bool = False,
     **options: Unpack[DataOptions],
 ) -> GrangerTests:
     """Test every ordered pair given all the other series, from one factorisation.
@@ -186,46 +197,64 @@ def granger_tests(
     level, correction
         A pair is an edge if its p-value is below `level` after ``"bh"`` (Benjamini-Hochberg),
         ``"bonferroni"`` or ``"none"``.
-    order, kind, robust, df, augment, terms, exog, exog_lags, **options
+    order, kind, robust, df, augment, terms, exog, exog_lags, bridge, **options
         As for :func:`granger_test`.
     """
     statistic, level = Statistic.named(kind, robust, df), number_in("level", level, 0, 1, closed=False)
     correction = list(CORRECTIONS)[position_of(correction, CORRECTIONS, "correction")]
-    standardised = standardise(as_panel(data, exog, **options), terms)
-    order, sample, fit = _fitted(standardised, order, augment, exog_lags)
+    standardised = standardise(_panel(data, exog, bridge, options), terms)
+    order, sample = _sampled(standardised, order, augment, exog_lags)
     names, n = standardised.panel.names, len(standardised.active)
-    values, pvalues, degrees = np.full((n, n), np.nan), np.full((n, n), np.nan), np.zeros((n, 2), int)
-    for source in range(n):
-        targets = np.flatnonzero(standardised.active & (np.arange(n) != source))
-        if (directions := fit.own_directions(sample.columns([source], order))).size and len(targets):
-            values[targets, source], pvalues[targets, source], degrees[source] = statistic.evaluate(
-                fit, directions, targets[:, None]
-            )
+    values, pvalues, degrees = np.full((n, n), np.nan), np.full((n, n), np.nan), np.zeros((n, n, 2), int)
+    B, errors, rows_used = np.zeros((n * sample.order, n)), np.zeros(sample.future.shape), np.zeros(n, int)
+    for _, members in standardised.counted.split(np.arange(n)):
+        own = sample.for_targets(members)
+        if (fit := _fit(own)) is None:
+            continue
+        B[:, members], rows_used[members] = fit.coefficients[: len(B), members], len(own.rows)
+        at = np.ix_(np.searchsorted(sample.rows, own.rows), members)
+        errors[at] = fit.residuals[:, members] / np.sqrt(fit.spare_rows)
+        for source in range(n):
+            targets = members[standardised.active[members] & (members != source)]
+            if (directions := fit.own_directions(sample.columns([source], order))).size and len(targets):
+                values[targets, source], pvalues[targets, source], degrees[members, source] = (
+                    statistic.evaluate(fit, directions, targets[:, None])
+                )
 
     corrected = adjusted(pvalues, correction)
     targets, sources = pairs = np.nonzero(~np.eye(n, dtype=bool))
     table = pd.DataFrame({"source": names[sources], "target": names[targets], "statistic": values[pairs]})
-    table[["df_num", "df_denom"]] = degrees[sources]
+    table[["df_num", "df_denom"]] = degrees[pairs]
     table = table.assign(pvalue=pvalues[pairs], adjusted=corrected[pairs], edge=corrected[pairs] < level)
     table = table.sort_values(["pvalue", "statistic"], ascending=[True, False], ignore_index=True)
-    groups, notes = _notes(sample)
+    groups, notes = _notes(sample, rows_used)
     method = f"{_method(statistic, sample, order, exog_lags)}; level {level:g}, {CORRECTIONS[correction][1]}"
-    coefs = from_standard(fit.coefficients[: n * sample.order])
+    coefs = from_standard(B)
     scores = np.where(np.isnan(values), 0, values)
-    noise = fit.residuals.T @ fit.residuals / fit.spare_rows
+    noise = errors.T @ errors
     return GrangerTests.of(
         sample, coefs, noise, corrected < level, scores, method, notes, table=table, not_identifiable=groups
     )
 
 
-def _fitted(
+def _panel(data: Any, exog: Any, bridge: bool, options: DataOptions) -> Panel:
+    return replace(as_panel(data, exog, **options), bridges=flag("bridge", bridge))
+
+
+def _sampled(
     standardised: Standardised, order: int | None, augment: int, exog_lags: bool
-) -> tuple[int, Sample, LeastSquares]:
+) -> tuple[int, Sample]:
     if flag("exog_lags", exog_lags) and not standardised.panel.exog_names:
         raise ValueError(f"{option('exog_lags', True)} has no effect without exog.")
     order = classical_order(standardised, order, exog_lags)
     sample = Sample.of(standardised, order + whole_number("augment", augment, least=0), exog_lags=exog_lags)
-    return order, sample, LeastSquares(np.hstack([sample.past, sample.free]), sample.future)
+    return order, sample
+
+
+def _fit(sample: Sample) -> LeastSquares | None:
+    """None if the targets' gaps leave no row to spare."""
+    fit = sample.regress(sample.past, sample.future) if len(sample.rows) else None
+    return fit if fit and fit.spare_rows > 0 else None
 
 
 def _method(statistic: Statistic, sample: Sample, order: int, exog_lags: bool) -> str:
@@ -236,7 +265,8 @@ def _method(statistic: Statistic, sample: Sample, order: int, exog_lags: bool) -
     return f"{statistic}, with {counted(order, 'lag')}{extra} ({terms})"
 
 
-def _notes(sample: Sample) -> tuple[list[list[Hashable]], list[str]]:
+def _notes(sample: Sample, rows_used: Ints) -> tuple[list[list[Hashable]], list[str]]:
     panel = sample.standardised.panel
     groups = [list(panel.names[group]) for group in find_collinearity(sample.standardised).groups]
-    return groups, panel.notes_at(sample.order) + notes_on_series(sample.standardised, groups)
+    of_rows = notes_at(panel, sample.order) + notes_on_bridges(panel, len(sample.rows), rows_used)
+    return groups, of_rows + notes_on_series(sample.standardised, groups)

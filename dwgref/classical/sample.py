@@ -1,6 +1,6 @@
 """The data as the classical methods see them: one dense regression on all lags."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,8 +10,10 @@ from dwgref.runtime.arguments import as_list, whole_number
 from dwgref.runtime.arrays import Floats, Ints
 from dwgref.runtime.memory import require_bytes
 from dwgref.series.detection import Terms, choose_terms
+from dwgref.series.local import Absorbed
 from dwgref.series.panel import Panel
 from dwgref.series.standardised import Standardised
+from dwgref.series.usage import require_rows
 
 _DEPENDENT = 3e-6  # a standardised direction with less spread than this is rounding error
 _INVOLVED = 1e-4  # a column with less weight than this in a dependence has no part in it
@@ -19,13 +21,16 @@ _INVOLVED = 1e-4  # a column with less weight than this in a dependence has no p
 
 def standardise(panel: Panel, terms: Terms) -> Standardised:
     """The series net of `terms`, and of a level for each trial."""
-    panel.require_rows(1, 2)
+    require_rows(panel, 1, 2)
     return choose_terms(panel, ["levels", *as_list(terms)])
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """The standardised Y and Z (3.6) over the complete lag windows, and the free regressors beside them."""
+    """The standardised Y and Z (3.6) over the usable lag windows, and the free regressors beside them.
+
+    The terms that each trial has to itself are not among those, and are fitted by `regress`.
+    """
 
     standardised: Standardised
     order: int
@@ -43,11 +48,11 @@ class Sample:
         n_free = standardised.n_free + (order * len(panel.exog_names) if exog_lags else 0)
         if overdetermined:
             advice = "Least squares needs more rows than coefficients. dwgref.fit does not: try that."
-            panel.require_rows(order, int(standardised.active.sum()) * order + n_free + 1, advice)
+            require_rows(panel, order, int(standardised.active.sum()) * order + n_free + 1, advice)
         else:
-            panel.require_rows(order, standardised.rows_needed(order))
+            require_rows(panel, order, standardised.rows_needed(order))
         rows = panel.rows(order)
-        width = panel.n_series * order + n_free
+        width = panel.n_series * order + n_free - standardised.n_free + standardised.n_free_columns
         advice = "dwgref.fit never forms that matrix."
         require_bytes(
             32 * width * max(len(rows), width), f"{len(rows):,} rows of {width:,} regressors", advice
@@ -58,6 +63,23 @@ class Sample:
             free = np.hstack([free, lagged(standardised.read_exog(slice(None)), rows, order)])
         return cls(standardised, order, rows, values[rows], lagged(values, rows, order), free)
 
+    def for_targets(self, targets: Ints) -> "Sample":
+        """The rows that count for all of these. Without bridged gaps, that is every row."""
+        kept = self.standardised.counted.mask(self.rows, targets).all(axis=1)
+        if kept.all():
+            return self
+        return replace(
+            self, rows=self.rows[kept], future=self.future[kept], past=self.past[kept], free=self.free[kept]
+        )
+
+    def regress(self, design: Floats, future: Floats) -> "LeastSquares":
+        """On the `design` and on the free regressors, whose coefficients come last."""
+        absorbed, taken = (
+            self.standardised.by_trial(self.rows),
+            self.standardised.taken_by_response(self.rows),
+        )
+        return LeastSquares(np.hstack([design, self.free]), future, absorbed, taken)
+
     def columns(self, series: list[int], order: int | None = None) -> Ints:
         """Where the first `order` lags of `series` stand in `past`."""
         lags = np.arange(self.order if order is None else order)
@@ -65,16 +87,24 @@ class Sample:
 
 
 class LeastSquares:
-    """All targets regressed on one design, by a singular value decomposition that every test then shares."""
+    """All targets regressed on one design, by a singular value decomposition that every test then shares.
 
-    def __init__(self, design: Floats, future: Floats) -> None:
+    Any `absorbed` columns are fitted too, and `taken` more rows count as used up.
+    """
+
+    def __init__(
+        self, design: Floats, future: Floats, absorbed: Absorbed | None = None, taken: int = 0
+    ) -> None:
+        self._absorbed = absorbed
+        if absorbed:
+            design, future, taken = absorbed.net(design), absorbed.net(future), taken + absorbed.rank
         left, spread, right = np.linalg.svd(design, full_matrices=len(design) < design.shape[1])
         rank = int((spread > _DEPENDENT * np.sqrt(len(design))).sum())
         self.basis: Floats = left[:, :rank]
         self._to_coefs, self._null = right[:rank].T / spread[:rank], right[rank:].T
         self.explained: Floats = self.basis.T @ future
         self.residuals: Floats = future - self.basis @ self.explained
-        self.spare_rows = len(design) - rank
+        self.spare_rows = len(design) - rank - taken
 
     @property
     def coefficients(self) -> Floats:
@@ -83,7 +113,8 @@ class LeastSquares:
 
     @cached_property
     def leverage(self) -> Floats:
-        return (self.basis**2).sum(axis=1)
+        basis = np.hstack([self.basis, self._absorbed.basis()]) if self._absorbed else self.basis
+        return (basis**2).sum(axis=1)
 
     def own_directions(self, columns: Ints) -> Floats:
         """Orthonormal directions, in the coordinates of `basis`, that only these columns span."""

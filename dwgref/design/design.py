@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,11 +13,20 @@ from dwgref.design.regressors import Regressors
 from dwgref.design.residuals import FromMoments, FromRows, Source
 from dwgref.runtime.arrays import EPS, Floats, Ints
 from dwgref.series.blocks import row_blocks
-from dwgref.series.standardised import TERM_CUTOFF
+from dwgref.series.local import TERM_CUTOFF
 
 _FLAT = 1e-12  # what the free columns leave of a column's mean square is rounding error below this share
 _FEWEST_ROWS = 16
 _LONG = 2  # rows for each column, beyond which better moments are worth trying before the rows
+
+
+class Block(NamedTuple):
+    """Some `rows` of Z and Y, net of the free columns, and of those columns."""
+
+    rows: Ints
+    past: Floats
+    future: Floats
+    free: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +65,8 @@ class Design:
     doubt
         For free columns that are only estimates, gives draws of their errors as [draw, row, column]. Least
         squares then minimises the expected squares, so each draw adds rows in which Z and Y are zero.
+    taken
+        How many rows were used up by whatever was taken out of the regressors beforehand.
     """
 
     regressors: Regressors
@@ -62,6 +74,7 @@ class Design:
     free: Callable[[Ints], Floats] | None = None
     trained: FreeFit | None = None
     doubt: Callable[[Ints], Floats] | None = None
+    taken: int = 0
 
     def held_out(self, rows: Ints) -> "Design":
         """Other rows, net of the free columns as they were fitted here."""
@@ -75,12 +88,18 @@ class Design:
     @property
     def spare_rows(self) -> int:
         """The rows, less those that the free columns take."""
-        return len(self.rows) - self.free_fit.rank
+        return len(self.rows) - self.free_fit.rank - self.taken
+
+    @property
+    def free_gram(self) -> Floats:
+        return self._free_products.gram
 
     @cached_property
     def free_fit(self) -> FreeFit:
         if self.trained is not None:
             return self.trained
+        if self.free is None:
+            return FreeFit(np.zeros((0, self.regressors.n_columns)), np.zeros((0, self.shape[1])), 0)
         free = self._free_products
         inverse = np.linalg.pinv(free.gram, TERM_CUTOFF, hermitian=True)
         rank = round(float(np.sum(inverse * free.gram)))
@@ -95,14 +114,23 @@ class Design:
             moments = _net_of_free(moments, self._free_products, self.free_fit)
         if moments.swamped:
             del moments  # before there is a second Gram matrix
-            moments = Moments.of_blocks(self._net_blocks(), self.shape, len(self.rows))
+            moments = Moments.of_blocks(
+                (b[1:3] for b in self._net_blocks(self.rows)), self.shape, len(self.rows)
+            )
         if self.free is not None:
             _zero_the_flat(moments, past_size, future_size)
         return moments
 
     def blocks(self, cells_per_row: int = 0) -> Iterator[tuple[Floats, Floats]]:
         """Z and Y a few rows at a time; fewer if the caller needs more `cells_per_row` than Z has."""
-        return map(self._without_the_flat, self._net_blocks(cells_per_row))
+        return ((block.past, block.future) for block in self.labelled(None, cells_per_row, doubts=True))
+
+    def labelled(
+        self, rows: Ints | None = None, cells_per_row: int = 0, doubts: bool = False
+    ) -> Iterator[Block]:
+        """The same at all the rows or at these, and only if asked with those that the `doubts` add."""
+        blocks = self._net_blocks(self.rows if rows is None else rows, cells_per_row, doubts)
+        return map(self._without_the_flat, blocks)
 
     def sources(self) -> Iterator[Source]:
         """Where residuals can be computed from: the quickest first, and the most accurate last."""
@@ -114,13 +142,6 @@ class Design:
     def from_rows(self) -> FromRows:
         return FromRows(self.blocks, len(self.rows))
 
-    def residuals(self, filters: Filters, rows: Ints | None = None) -> Iterator[Floats]:
-        """``Y - ZB`` at all the rows, or at these, a few at a time."""
-        coefs = filters.by_target()
-        for block in row_blocks(self.rows if rows is None else rows, self.regressors.n_columns, _FEWEST_ROWS):
-            past, future = self._without_the_flat(self._net_block(block))
-            yield future - (coefs @ past.T).T
-
     def free_coefficients(self, filters: Filters) -> Floats:
         """The free columns' coefficients that go with `filters`, with a column for each target."""
         return self.free_fit.on_future - (filters.by_target() @ self.free_fit.on_past.T).T
@@ -129,26 +150,22 @@ class Design:
     def _accurate_moments(self) -> Moments:
         return Moments.of_blocks(self.blocks(), self.shape, len(self.rows), accurately=True)
 
-    def _net_blocks(self, cells_per_row: int = 0) -> Iterator[tuple[Floats, Floats]]:
-        for rows in row_blocks(self.rows, max(cells_per_row, self.regressors.n_columns), _FEWEST_ROWS):
-            yield self._net_block(rows)
-            for errors in self._doubts(rows):
-                yield errors @ self.free_fit.on_past, errors @ self.free_fit.on_future
+    def _net_blocks(self, rows: Ints, cells_per_row: int = 0, doubts: bool = True) -> Iterator[Block]:
+        fit = self.free_fit
+        for block in row_blocks(rows, max(cells_per_row, self.regressors.n_columns), _FEWEST_ROWS):
+            (past, future), free = self.regressors.block(block), (self.free or _no_columns)(block)
+            if self.free is not None:
+                past -= (fit.on_past.T @ free.T).T
+                future -= (fit.on_future.T @ free.T).T
+            yield Block(block, past, future, free)
+            for errors in self._doubts(block) if doubts else []:
+                yield Block(block, -errors @ fit.on_past, -errors @ fit.on_future, errors)
 
-    def _net_block(self, rows: Ints) -> tuple[Floats, Floats]:
-        past, future = self.regressors.block(rows)
+    def _without_the_flat(self, block: Block) -> Block:
         if self.free is not None:
-            free = self.free(rows)
-            past -= (self.free_fit.on_past.T @ free.T).T
-            future -= (self.free_fit.on_future.T @ free.T).T
-        return past, future
-
-    def _without_the_flat(self, block: tuple[Floats, Floats]) -> tuple[Floats, Floats]:
-        past, future = block
-        if self.free is not None:
-            past[:, self.moments.past_size == 0] = 0
-            future[:, self.moments.future_size == 0] = 0
-        return past, future
+            block.past[:, self.moments.past_size == 0] = 0
+            block.future[:, self.moments.future_size == 0] = 0
+        return block
 
     def _doubts(self, rows: Ints) -> list[Floats]:
         """The draws of `doubt`, scaled so that together they count as one."""

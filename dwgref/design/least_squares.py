@@ -18,14 +18,15 @@ _MOST_REFINEMENTS = 12
 _SETTLED = 1e-6  # a refinement that gains less of the mean square has reached the coefficients' own rounding
 
 
-def batches(allowed: Bools, width: int) -> Iterator[tuple[Ints, Ints]]:
+def batches(allowed: Bools, width: int, cohorts: Ints | None = None) -> Iterator[tuple[Ints, Ints]]:
     """The distinct rows of `allowed`, gathered into stacks of one shape.
 
     Each stack has a row of the targets that share a set of groups, and a row of that set's columns.
+    Targets of different `cohorts` never share.
     """
-    sharers: dict[bytes, list[int]] = {}
+    sharers: dict[tuple[bytes, int], list[int]] = {}
     for target, packed in enumerate(np.packbits(allowed, axis=1)):
-        sharers.setdefault(packed.tobytes(), []).append(target)
+        sharers.setdefault((packed.tobytes(), 0 if cohorts is None else cohorts[target]), []).append(target)
     sizes = np.count_nonzero(allowed, axis=1).tolist()
     alike: dict[tuple[int, int], list[list[int]]] = {}
     for targets in sharers.values():
@@ -126,13 +127,11 @@ def fitted_blocks(
             yield Fitted(targets, coefs, residuals.correlation)
 
 
-def least_squares(
-    design: Design, allowed: Bools, start: Filters | None = None, *, use_rows: bool = True
-) -> Filters:
+def least_squares(design: Design, allowed: Bools, start: Filters | None = None) -> Filters:
     """All the `fitted_blocks`' coefficients. An allowed group is listed even if it comes out as zero."""
     width, *shape = design.shape
     parts = []
-    for fitted in fitted_blocks(design, allowed, start, use_rows=use_rows):
+    for fitted in fitted_blocks(design, allowed, start):
         coefs = from_rows(fitted.coefs, width)
         targets, sources = np.nonzero(allowed[fitted.targets] | coefs.any(axis=0))
         parts.append(Filters(fitted.targets.start + targets, sources, coefs[:, targets, sources].T, *shape))

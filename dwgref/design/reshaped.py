@@ -1,4 +1,4 @@
-"""Regressors that are made from others: with other targets, weighted rows or remembered moments."""
+"""Regressors that are made from others: with other targets, weights, trials' own terms or stored moments."""
 
 from copy import deepcopy
 from dataclasses import replace
@@ -7,8 +7,9 @@ import numpy as np
 
 from dwgref.design.moments import Moments
 from dwgref.design.regressors import Regressors
-from dwgref.runtime.arrays import Floats, Ints
+from dwgref.runtime.arrays import EPS, Floats, Ints
 from dwgref.series.blocks import row_blocks
+from dwgref.series.local import Absorbed
 
 
 class Retargeted(Regressors):
@@ -51,6 +52,32 @@ class Weighted(Regressors):
 
     def products(self, rows: Ints, columns: Floats) -> tuple[Floats, Floats]:
         return self._base.products(rows, columns * self._gains[rows, None])
+
+
+class Within(Regressors):
+    """Z and Y net of the terms that each trial has to itself, as those were fitted at their own rows."""
+
+    def __init__(self, base: Regressors, absorbed: Absorbed) -> None:
+        self._base, self._absorbed = base, absorbed
+        self.width, self.n_targets, self.n_groups = base.shape
+        self._coordinates = absorbed.coordinates(lambda rows: np.hstack(base.block(rows)))
+        self._coefficients = absorbed.coefficients(self._coordinates)
+
+    def block(self, rows: Ints) -> tuple[Floats, Floats]:
+        past, future = self._base.block(rows)
+        fitted = self._absorbed.local.fitted(rows, self._coefficients)
+        return past - fitted[:, : self.n_columns], future - fitted[:, self.n_columns :]
+
+    def moments(self, rows: Ints) -> Moments:
+        if not np.array_equal(rows, self._absorbed.rows):
+            return super().moments(rows)
+        moments = self._base.moments(rows)
+        coordinates = self._coordinates.reshape(-1, self._coordinates.shape[2]) / np.sqrt(len(rows))
+        past, future = np.hsplit(coordinates, [self.n_columns])
+        moments.gram[...] -= past.T @ past
+        moments.cross[...] -= future.T @ past
+        moments.power[...] -= (future**2).sum(axis=0)
+        return replace(moments, rounding=3 * moments.rounding + EPS * len(coordinates))
 
 
 class Remembered(Regressors):

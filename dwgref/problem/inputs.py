@@ -17,6 +17,7 @@ from dwgref.runtime.arrays import Floats
 from dwgref.runtime.memory import require_memory
 from dwgref.runtime.wording import listing
 from dwgref.series.panel import Panel
+from dwgref.series.usage import require_rows
 
 _LARGEST_VALUE = 1e120  # products of two values, and their rounding errors, must stay within range
 
@@ -32,11 +33,12 @@ def lag_design(panel: Panel, order: int) -> Design:
     require_memory(len(panel.values), panel.n_series, order)
     _require_range(np.fmax(*np.abs(panel.extremes)), panel.names)
     values = np.array(panel.values, order="C")  # a copy, since the panel may be the caller's memory
-    values[panel.missing] = 0
-    history = panel.history_of(np.asarray(~panel.missing.any(axis=1)))
+    missing = np.isnan(values)
+    values[missing] = 0
+    history = panel.history_of(np.asarray(~missing.any(axis=1)))
     rows = np.flatnonzero(history >= order)
     if not len(rows):
-        panel.require_rows(order, 1)
+        require_rows(panel, order, 1)
         raise ValueError(
             f"Missing values leave no {order + 1} complete rows in a row, which order {order} needs."
         )

@@ -18,6 +18,7 @@ from dwgref.problem import inputs
 from dwgref.runtime.arguments import number_in, whole_number
 from dwgref.runtime.arrays import Bools, Floats
 from dwgref.series.door import DataOptions, as_panel
+from dwgref.series.usage import notes_at
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +87,7 @@ class Problem:
         panel = as_panel(x, None, **options)
         design = inputs.lag_design(panel, order)
         weighted = inputs.weighted(penalty, l2_ratio, weights, penalize_own_lags, design, panel.names)
-        return cls(design, weighted, panel.names, tuple(panel.notes_at(order)))
+        return cls(design, weighted, panel.names, tuple(notes_at(panel, order)))
 
     @classmethod
     def from_regression(

@@ -1,18 +1,24 @@
 """What the default rule's equations allow for besides the graph. Every edge has to add to it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 
 from dwgref.design.design import Design
 from dwgref.design.lags import Lags
+from dwgref.design.layouts import Filters
 from dwgref.design.regressors import Regressors
-from dwgref.design.reshaped import Retargeted, Weighted
+from dwgref.design.reshaped import Retargeted, Weighted, Within
 from dwgref.factors.estimation import Estimate
 from dwgref.runtime.arrays import Floats, Ints
+from dwgref.selection.level_bias import LevelBias
+from dwgref.series.blocks import row_blocks
+from dwgref.series.local import Absorbed, AtRows
 from dwgref.series.panel import Panel
 from dwgref.series.standardised import Standardised
+
+_FLAT = 1e-12  # what trials' own terms leave of a column's squares is rounding error below this share
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +64,7 @@ class Background:
     gains: Floats | None = None
     bursts: Ints = field(default_factory=lambda: np.arange(0))
     factors: Estimate | None = None
+    level_bias: LevelBias | None = None
 
     def usable(self, panel: Panel, rows: Ints) -> Ints:
         depth = max(self.exog_lags, self.own_past.depth if self.own_past else 0)
@@ -76,24 +83,70 @@ class Background:
     def lagged_exog(self, series: Standardised, order: int) -> list[tuple[int, int]]:
         return series.lagged_exog(max(order, self.exog_lags))
 
-    def regressors(self, series: Standardised, order: int) -> Regressors:
-        regressors: Regressors = Lags(series.read, series.panel.n_series, order)
-        if self.own_past:
-            regressors = Retargeted(regressors, self.own_past.series, self.own_past.remainders)
-        return regressors if self.gains is None else Weighted(regressors, self.gains)
+    def with_own_past(self, filters: Filters) -> Filters:
+        """Add back the long autoregressions that were taken off the targets."""
+        if not (own := self.own_past):
+            return filters
+        values = np.pad(filters.values, [(0, 0), (0, max(own.depth - filters.order, 0))])
+        loops = np.flatnonzero((filters.targets == filters.sources) & np.isin(filters.targets, own.series))
+        values[loops, : own.depth] += own.coefs[np.searchsorted(own.series, filters.targets[loops])]
+        return replace(filters, values=values)
+
+    def regressors(self, series: Standardised, order: int, rows: Ints) -> Regressors:
+        regressors, absorbed = self._lags(series, order), series.by_trial(rows, self.gains)
+        return Within(regressors, absorbed) if absorbed else regressors
 
     def design(self, series: Standardised, regressors: Regressors, rows: Ints) -> Design:
-        """The free columns are the terms, the exogenous regressors and their lags, and the factors' state."""
-        known = partial(series.free_columns, lagged=self.lagged_exog(series, regressors.width))
+        """Its free columns are net of the terms of each trial, as the `regressors` are."""
+        free, taken = self.free_columns(series, regressors.width), series.taken_by_response(rows)
+        n_known = free(rows[:1]).shape[1] - (len(self.factors.model.loadings) if self.factors else 0)
+        if absorbed := series.by_trial(rows, self.gains):
+            free, taken = _net_of(absorbed, free), taken + absorbed.rank
+
+        def doubt(rows: Ints) -> Floats:
+            assert self.factors is not None
+            errors = self.factors.courses.state_errors(rows) * self.gains_at(rows)[:, None]
+            return np.pad(errors, [(0, 0), (0, 0), (n_known, 0)])
+
+        return Design(regressors, rows, free, doubt=doubt if self.factors else None, taken=taken)
+
+    def free_columns(self, series: Standardised, order: int) -> AtRows:
+        """The shared terms, the exogenous regressors and their lags, and the factors' state."""
+        known = partial(series.free_columns, lagged=self.lagged_exog(series, order))
         courses = self.factors.courses if self.factors else None
 
         def free(rows: Ints) -> Floats:
             columns = np.hstack([known(rows), courses.states(rows)]) if courses else known(rows)
             return columns * self.gains_at(rows)[:, None]
 
-        def doubt(rows: Ints) -> Floats:
-            assert courses is not None
-            errors = courses.state_errors(rows) * self.gains_at(rows)[:, None]
-            return np.pad(errors, [(0, 0), (0, 0), (known(rows[:1]).shape[1], 0)])
+        return free
 
-        return Design(regressors, rows, free, doubt=doubt if courses else None)
+    def trial_coefficients(
+        self, series: Standardised, rows: Ints, filters: Filters, on_free: Floats
+    ) -> Floats:
+        """Those of each trial's own terms that go with the `filters` and the free columns' coefficients."""
+        if not (absorbed := series.by_trial(rows, self.gains)):
+            return series.columns.zeros(filters.n_series).trial
+        lags, free = self._lags(series, filters.order), self.free_columns(series, filters.order)
+        coefs = filters.by_target()
+
+        def remainders(block: Ints) -> Floats:
+            past, future = lags.block(block)
+            return future - (coefs @ past.T).T - free(block) @ on_free
+
+        return absorbed.coefficients(absorbed.coordinates(remainders))
+
+    def _lags(self, series: Standardised, order: int) -> Regressors:
+        regressors: Regressors = Lags(series.read, series.panel.n_series, order)
+        if self.own_past:
+            regressors = Retargeted(regressors, self.own_past.series, self.own_past.remainders)
+        return regressors if self.gains is None else Weighted(regressors, self.gains)
+
+
+def _net_of(absorbed: Absorbed, free: AtRows) -> AtRows:
+    """A column that is absorbed whole, such as each subject's age, becomes zero."""
+    coefficients = absorbed.coefficients(absorbed.coordinates(free))
+    blocks = row_blocks(absorbed.rows, coefficients.shape[2])
+    parts = ((free(rows), absorbed.local.fitted(rows, coefficients)) for rows in blocks)
+    varies = sum(((whole - fitted) ** 2 - _FLAT * whole**2).sum(axis=0) for whole, fitted in parts) > 0
+    return lambda rows: (free(rows) - absorbed.local.fitted(rows, coefficients)) * varies

@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg, ndimage
 
-from dwgref.design.least_squares import least_squares
 from dwgref.runtime.arrays import Bools, Floats, Ints
 from dwgref.selection.proposer import Proposer
 
@@ -22,25 +21,26 @@ _CLEARLY = 1.5  # exceeded by chance 1% of the time. Among few series, edges can
 class Errors:
     """`values` has a column for each series, with unit mean square, or zeros if it is fitted exactly.
 
+    They are zero too in the rows that are not `counted` for a series.
     If the model is right they are white noise, and with hidden factors they leave out the factors' shocks.
     """
 
     rows: Ints
     values: Floats
+    counted: Bools
 
     @classmethod
     def of(cls, proposer: Proposer, support: Bools) -> "Errors":
-        design, background = proposer.problem.design, proposer.background
-        rows = latest_rows(proposer)
-        filters = least_squares(design, support, use_rows=False)
-        values = np.vstack(list(design.residuals(filters, rows)))
+        equations, background, rows = proposer.equations, proposer.background, latest_rows(proposer)
+        filters, counted = equations.fit(support), equations.mask(rows)
+        values = equations.errors(filters, rows)
         if background.factors:
             # Their estimate has taken some of the noise, which a draw of its error restores.
             errors = background.factors.courses.state_errors(rows)[0] * background.gains_at(rows)[:, None]
-            values -= errors @ design.free_coefficients(filters)[-errors.shape[1] :]
-        squares = np.einsum("ts,ts->s", values, values) / len(rows)
-        values /= np.sqrt(np.where(squares > _EXACT * design.moments.power, squares, np.inf))
-        return cls(rows, values)
+            values -= counted * (errors @ equations.free_coefficients(filters)[-errors.shape[1] :])
+        squares = np.einsum("ts,ts->s", values, values) / np.maximum(counted.sum(axis=0), 1)
+        values /= np.sqrt(np.where(squares > _EXACT * proposer.design.moments.power, squares, np.inf))
+        return cls(rows, values, counted)
 
     @property
     def telling(self) -> Bools:
@@ -66,7 +66,8 @@ class Errors:
         """Whether their first principal component explains clearly more than chance would."""
         if self.distinct.sum() < 2:
             return False
-        (variance,), _ = principal_axes(_steadied(self.values[:, self.distinct]), 1)
+        steadied = _steadied(self.values[:, self.distinct], self.counted[:, self.distinct])
+        (variance,), _ = principal_axes(steadied, 1)
         series, rows = np.sqrt(self.distinct.sum()), np.sqrt(len(self.rows))
         # The centre and scale of Tracy and Widom's law.
         centre = (1 + series / rows) ** 2
@@ -74,11 +75,13 @@ class Errors:
         return bool(variance > centre + _CLEARLY * scale)
 
 
-def _steadied(values: Floats) -> Floats:
+def _steadied(values: Floats, counted: Bools) -> Floats:
     """Each column over its local size, since series that are loud at the same times correlate by chance."""
-    sizes = np.sqrt(np.maximum(ndimage.uniform_filter1d(values**2, _SPELL, axis=0), _QUIETEST**2))
-    steadied = np.clip(values / sizes, -_CLIP, _CLIP)
-    return steadied / steadied.std(axis=0)
+    squares = ndimage.uniform_filter1d(values**2, _SPELL, axis=0)
+    if not counted.all():
+        squares /= np.maximum(ndimage.uniform_filter1d(counted * 1.0, _SPELL, axis=0), 1 / _SPELL)
+    steadied = np.clip(values / np.sqrt(np.maximum(squares, _QUIETEST**2)), -_CLIP, _CLIP)
+    return steadied / np.sqrt((steadied**2).sum(axis=0) / counted.sum(axis=0))
 
 
 def principal_axes(values: Floats, count: int) -> tuple[Floats, Floats]:

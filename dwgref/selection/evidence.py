@@ -8,7 +8,7 @@ from scipy import special
 from dwgref.runtime.arrays import Bools, Floats, Ints
 from dwgref.runtime.workers import StopFlag
 from dwgref.selection import kernels
-from dwgref.selection.proposer import Proposer, Workload
+from dwgref.selection.proposer import Proposer, Workload, most_sources
 
 _NOMINAL = 0.05  # where nothing is decided, a level only weighs the numbers of lags against each other
 _ROUNDS = 12
@@ -49,7 +49,7 @@ def settle(proposer: Proposer, support: Bools, fdr: float = _NOMINAL) -> tuple[B
     return support, scores, level
 
 
-def level_for(proposer: Proposer, support: Bools, fdr: float) -> float:
+def level_for(proposer: Proposer, support: Bools, fdr: float = _NOMINAL) -> float:
     """The level at which chance would give a share `fdr` of the edges in `support`."""
     found = _n_edges(proposer, support)
     pairs = np.count_nonzero(~proposer.penalty.free & ~proposer.penalty.forbidden)
@@ -73,17 +73,18 @@ def add_and_drop(
 
 
 def _scoring(proposer: Proposer) -> kernels.Scoring:
-    moments, spare_rows = proposer.problem.moments, proposer.problem.design.spare_rows
+    moments, spare_rows = proposer.design.moments, proposer.design.spare_rows
     series = np.arange(proposer.n_series)
     first_lag = series * proposer.order
     spread = np.sqrt(moments.power * moments.gram[first_lag, first_lag])
     autocorrelation = moments.cross[series, first_lag] / np.where(spread > 0, spread, 1)
     if own := proposer.background.own_past:  # these targets are errors, which never wander
         autocorrelation[own.series] = own.autocorrelation
+    n_rows = np.maximum(proposer.equations.n_rows, 1)
     return kernels.Scoring(
         spare_rows=float(spare_rows),
         most_sources=proposer.most_sources,
-        wandering=autocorrelation > max(1 - _WANDERING / moments.n_rows, _LEAST_WANDERING_AUTOCORRELATION),
+        wandering=autocorrelation > np.maximum(1 - _WANDERING / n_rows, _LEAST_WANDERING_AUTOCORRELATION),
         handicaps=(float(np.log(moments.n_rows)), _BOTH_WANDER * float(np.log(moments.n_rows))),
         priority=_TIE_BREAK * spare_rows * autocorrelation,
     )
@@ -100,8 +101,12 @@ def _search_block(
     moves: int,
 ) -> tuple[Bools, Floats]:
     support, margins, moments = start.copy(), np.zeros(start.shape), workload.moments
-    kernels.stepwise(
-        moments.gram, moments.cross, moments.power, workload.weights, scoring, targets, critical, moves,
-        np.require(stop, requirements="W"), support, margins,
-    )  # fmt: skip
+    for run, lost in moments.runs(targets):
+        spare_rows = moments.spare_rows[targets[run]].max(initial=0)
+        most = min(scoring.most_sources, most_sources(spare_rows, len(critical)))
+        kernels.stepwise(
+            moments.shared.gram, lost, moments.cross, moments.power, workload.weights,
+            scoring._replace(spare_rows=float(spare_rows), most_sources=most), targets[run], critical, moves,
+            np.require(stop, requirements="W"), support[run], margins[run],
+        )  # fmt: skip
     return support, np.maximum(margins + critical.max(), 0)

@@ -24,14 +24,14 @@ from dwgref.solvers.solution import polished
 class ChosenGraph:
     """`support` and `scores` are indexed [target, source].
 
-    It was chosen against `background`, and is to be refitted in `equations`.
+    It was chosen against `background`, and is to be refitted in the equations of `refitting`.
     """
 
     support: Bools
     scores: Floats
     selection: Selection
     background: Background
-    equations: Proposer
+    refitting: Proposer
 
 
 @dataclass(frozen=True)
@@ -84,8 +84,8 @@ def choose_graph(request: Request, proposer: Proposer) -> ChosenGraph:
         score_name=rule.score_name,
     )
     scores = evidence(proposer, choice.support) if choice.scores is None else choice.scores
-    equations = for_refit(proposer, choice.support, request.order or request.max_order)
-    return ChosenGraph(choice.support, scores, selection, proposer.background, equations)
+    refitting = for_refit(proposer, choice.support, request.order or request.max_order)
+    return ChosenGraph(choice.support, scores, selection, proposer.background, refitting)
 
 
 def _choose(request: Request, proposer: Proposer) -> tuple[Proposer, pd.Series | None, Choice]:

@@ -1,7 +1,8 @@
 """Compiled refits: Cholesky factors that grow a source at a time, and the search built on them.
 
 A tiny ridge on the diagonal makes collinear sources harmless without any decision about rank, and a
-floor under the residual does the same for exact fits.
+floor under the residual does the same for exact fits. The targets' Gram matrix is
+``gram - lost @ lost.T``, of which only the entries that are needed are ever formed.
 """
 
 from typing import NamedTuple
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dwgref.runtime.arrays import Bools, Floats, Ints
-from dwgref.runtime.compiled import allocator, helper, kernel
+from dwgref.runtime.compiled import allocator, helper, inlined, kernel
 
 _RIDGE = 1e-12
 RESIDUAL_FLOOR = 1e-10  # of the target's mean square
@@ -53,23 +54,35 @@ def _dot(x: Floats, y: Floats, length: int) -> float:
     return total
 
 
+@inlined
+def _lost(lost: Floats, first: int, second: int) -> float:
+    total = 0.0
+    for k in range(lost.shape[1]):
+        total += lost[first, k] * lost[second, k]
+    return total
+
+
 @helper
-def _extend(f: Factor, kept: int, size: int, p: int, gram: Floats, cross: Floats, power: float) -> float:
+def _extend(
+    f: Factor, kept: int, size: int, p: int, gram: Floats, lost: Floats, cross: Floats, power: float
+) -> float:
     """Refactor from slot `kept` to `size`; returns the residual mean square."""
     for m in range(kept * p, size * p):
         column = f.columns[m] = f.sources[m // p] * p + m % p
         row, entries = f.lower[m], gram[column]
         for k in range(m):
-            row[k] = (entries[f.columns[k]] - _dot(row, f.lower[k], k)) / f.lower[k, k]
-        row[m] = np.sqrt(max(entries[column] - _dot(row, row, m), 0.0) + _RIDGE * entries[column] + 1e-300)
+            entry = entries[f.columns[k]] - _lost(lost, column, f.columns[k])
+            row[k] = (entry - _dot(row, f.lower[k], k)) / f.lower[k, k]
+        left = entries[column] - _lost(lost, column, column) - _dot(row, row, m)
+        row[m] = np.sqrt(max(left, 0.0) + _RIDGE * entries[column] + 1e-300)
         f.target[m] = (cross[column] - _dot(row, f.target, m)) / row[m]
     return max(power - _dot(f.target, f.target, size * p), 0.0) + RESIDUAL_FLOOR * power + 1e-300
 
 
 @kernel
 def path_residuals(
-    gram: Floats, cross: Floats, power: Floats, targets: Ints, counts: Ints, sources: Ints, most: int,
-    stop: NDArray[np.uint8], out: Floats,
+    gram: Floats, lost: Floats, cross: Floats, power: Floats, targets: Ints, counts: Ints, sources: Ints,
+    most: int, stop: NDArray[np.uint8], out: Floats,
 ) -> None:  # fmt: skip
     """The refit's residual mean square for each support of at most `most` sources along each path.
 
@@ -99,16 +112,20 @@ def path_residuals(
                     f.sources[listed] = source
                     listed += 1
             size = listed
-            out[t, point] = _extend(f, kept, size, p, gram, cross[targets[t]], power[targets[t]])
+            out[t, point] = _extend(f, kept, size, p, gram, lost, cross[targets[t]], power[targets[t]])
 
 
 @helper
-def _project(f: Factor, kept: int, size: int, p: int, gram: Floats, wide: Floats, inverse: Floats) -> None:
+def _project(
+    f: Factor, kept: int, size: int, p: int, gram: Floats, lost: Floats, wide: Floats, inverse: Floats
+) -> None:
     """Bring ``wide = lower^-1 gram[columns]`` and ``inverse = lower^-1`` up to date from slot `kept`."""
     for m in range(kept * p, size * p):
         row, entries, inverse_row, pivot = wide[m], gram[f.columns[m]], inverse[m], 1 / f.lower[m, m]
         for j in range(len(row)):
             row[j] = entries[j] * pivot
+        for j in range(len(row) if lost.shape[1] else 0):
+            row[j] -= _lost(lost, f.columns[m], j) * pivot
         for j in range(len(inverse_row)):
             inverse_row[j] = pivot * (j == m)
         for k in range(m):
@@ -202,8 +219,8 @@ def _margin(
 
 @kernel
 def stepwise(
-    gram: Floats, cross: Floats, power: Floats, weights: Floats, scoring: Scoring, targets: Ints,
-    critical: Floats, moves: int, stop: NDArray[np.uint8], support: Bools, margins: Floats,
+    gram: Floats, lost: Floats, cross: Floats, power: Floats, weights: Floats, scoring: Scoring,
+    targets: Ints, critical: Floats, moves: int, stop: NDArray[np.uint8], support: Bools, margins: Floats,
 ) -> None:  # fmt: skip
     """Drop each target's weakest source while it fails, and add the strongest outsider while one passes.
 
@@ -220,6 +237,7 @@ def stepwise(
     for j in range(n * p if len(targets) else 0):
         for distance in range(p - j % p):
             own[distance, j] = gram[j, j + distance] * (1 + _RIDGE * (distance == 0))
+            own[distance, j] -= _lost(lost, j, j + distance)
     room, t = 0, 0
     f, wide, inverse = _new_factor(n, room, p), np.empty((0, n * p)), np.empty((0, 0))
     while t < len(targets) and not stop[0]:
@@ -233,8 +251,8 @@ def stepwise(
                 room, kept = min(n, 2 * size + 8), 0
                 f = Factor(f.sources, *_new_factor(n, room, p)[1:])
                 wide, inverse = np.empty((room * p, n * p)), np.empty((room * p, room * p))
-            residual = _extend(f, kept, size, p, gram, cross[target], power[target])
-            _project(f, kept, size, p, gram, wide, inverse)
+            residual = _extend(f, kept, size, p, gram, lost, cross[target], power[target])
+            _project(f, kept, size, p, gram, lost, wide, inverse)
             _outsider_gains(f, size * p, p, gram, cross[target], own, wide, sums, block, gains)
             _member_gains(f, size, p, inverse, block, gains)
             weakest = strongest = -1

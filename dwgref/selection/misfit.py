@@ -42,7 +42,7 @@ def _late_edges(proposer: Proposer, errors: Errors) -> str | None:
     values, rows = errors.values[latest], errors.rows[latest]
     reached_by_most_rows = int(np.quantile(panel.history[rows], 0.25))
     longest = min(max(_LATE_LAGS, 2 * order), _LATE_COLUMNS // n, reached_by_most_rows)
-    if longest <= order:
+    if longest <= order or proposer.leak.misleads:
         return None
 
     usable = panel.history[rows] >= longest
@@ -62,7 +62,7 @@ def _late_edges(proposer: Proposer, errors: Errors) -> str | None:
 
 
 def _autocorrelation(proposer: Proposer, errors: Errors) -> str | None:
-    unwhite = unwhite_series(errors, deepest(proposer.series), _LEVEL)
+    unwhite = unwhite_series(errors, deepest(proposer.series), proposer.leak, _LEVEL)
     if not len(unwhite):
         return None
     return f"The errors of {listing(proposer.series.panel.names[unwhite])} still depend on their own past."
@@ -103,7 +103,10 @@ def _filtering(proposer: Proposer) -> str | None:
     own = proposer.background.own_past
     if own is None:
         return None
-    filtered = own.remainders[proposer.rows].var(axis=0) < _FILTERED * (1 - own.autocorrelation**2)
+    counted = proposer.series.counted.mask(proposer.rows, own.series)
+    filtered = own.remainders[proposer.rows].var(axis=0, where=counted) < _FILTERED * (
+        1 - own.autocorrelation**2
+    )
     if not filtered.any():
         return None
     names = listing(proposer.series.panel.names[own.series[filtered]])

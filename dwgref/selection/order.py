@@ -26,7 +26,7 @@ def largest_order(series: Standardised) -> int:
     That is the usual rate for a long autoregression, and every run loses its first rows to the lags.
     """
     panel = series.panel
-    run_length = 2 * panel.history[panel.complete].mean() + 1
+    run_length = 2 * panel.history[panel.usable].mean() + 1
     longest = min(_LONGEST, round(float(np.cbrt(run_length))))
 
     def fits(order: int) -> bool:
@@ -56,7 +56,11 @@ def select_order(proposer: Proposer, rule: Rule, largest: int) -> tuple[int, pd.
             order = max(order, min(criteria, key=criteria.__getitem__))
         return order
 
-    order = best_from(1, at_least_to=1)
+    if proposer.at(1, rows).leak.misleads:  # the residuals cannot be probed
+        longest_probe, first_tried = 0, longest_probe
+    else:
+        first_tried = 1
+    order = best_from(1, at_least_to=first_tried)
     while order < longest_probe:
         effects = _left_out(proposer.at(order, rows), graphs[order], longest_probe)
         late_edges_at = _lag_of_new_edges(effects, graphs[order], proposer) if rule.takes_late_edges else 0

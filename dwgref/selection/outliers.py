@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from dwgref.problem.problem import Problem
 from dwgref.runtime.arrays import Bools, Floats, Ints
 from dwgref.selection.partial_effects import PartialEffects
+from dwgref.selection.proposer import Proposer
 
 _CLIP = 2.0  # standard deviations
 _SURPRISE = 6.0  # over the root of the rows; Gaussian data rarely concentrate their evidence more
@@ -19,14 +19,14 @@ _LEAST_UNEXPLAINED = 0.01
 _TINY = 1e-300
 
 
-def robust_statistics(problem: Problem, support: Bools) -> Floats:
+def robust_statistics(proposer: Proposer, support: Bools) -> Floats:
     """For each group in `support`, a chi-squared statistic of its first 1, 2, ... lags, given the rest.
 
     It is infinite where the likelihood ratio can be trusted: where the products of source and error
     vary no more than Gaussian data would make them.
     """
-    partial = PartialEffects.of(problem.design, support)
-    optional = np.flatnonzero(~problem.penalty.free[support])
+    partial = PartialEffects.of(proposer.equations, support)
+    optional = np.flatnonzero(~proposer.penalty.free[support])
     suspects = optional[_concentrated(partial, optional)]
     statistics = np.full(partial.effects.shape, np.inf)
     if len(suspects):
@@ -36,15 +36,15 @@ def robust_statistics(problem: Problem, support: Bools) -> Floats:
 
 def _concentrated(partial: PartialEffects, groups: Ints) -> Bools:
     """Whether large values of some lag meet large errors more than they would in Gaussian data."""
-    n_rows = len(partial.design.rows)
+    n_rows = partial.n_rows[groups, None]
     fourth_moment = sum(np.einsum("glt,glt,gt->gl", a, a, b**2) for a, b in partial.pairs(groups)) / n_rows
     if_gaussian = 1 + 2 * partial.effects[groups] ** 2 / partial.variances[groups, None]
-    return (fourth_moment / if_gaussian).max(axis=1) > 1 + _SURPRISE / np.sqrt(n_rows)
+    return np.asarray((fourth_moment / if_gaussian > 1 + _SURPRISE / np.sqrt(n_rows)).any(axis=1))
 
 
 def _clipped_ratios(partial: PartialEffects, groups: Ints) -> Floats:
     """With a the clipped lag and b the clipped error, ``sum(ab)^2 / sum(a^2 b^2)`` as a likelihood ratio."""
-    n_rows = len(partial.design.rows)
+    n_rows = partial.n_rows[groups, None]
     sums: Any = sum(_clipped_sums(source, error) for source, error in partial.pairs(groups))
     ab, aabb, a, b, aa, bb, aaaa = sums
     covariance = ab - a * b / n_rows

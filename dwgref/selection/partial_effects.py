@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from dwgref.design.design import Design
-from dwgref.design.least_squares import batches
+from dwgref.design.equations import Equations
 from dwgref.runtime.arrays import Bools, Floats, Ints
 
 _RIDGE = 1e-10  # with the moments' rounding error, it lets collinear sources be factorised
@@ -33,7 +32,7 @@ class PartialEffects:
         Each entry's target, and its residual mean square without this source.
     """
 
-    design: Design
+    equations: Equations
     coefs: Any
     directions: Any
     effects: Floats
@@ -41,16 +40,15 @@ class PartialEffects:
     variances: Floats
 
     @classmethod
-    def of(cls, design: Design, support: Bools) -> "PartialEffects":
-        moments, order = design.moments, design.regressors.width
+    def of(cls, equations: Equations, support: Bools) -> "PartialEffects":
+        moments, shared = equations.moments, equations.design.moments
+        order, n_columns = shared.width, len(shared.gram)
         sizes = support.sum(axis=1)
         first_entries = np.cumsum(sizes) - sizes
         effects, errors = np.zeros(sizes.sum() * order), moments.power.copy()
         coefs, directions = [], []
-        for sharers, shared_columns in batches(support, order):
-            targets, columns = sharers.ravel(), np.repeat(shared_columns, sharers.shape[1], axis=0)
-            gram = moments.gram[columns[:, :, None], columns[:, None]]
-            ridge = _RIDGE + columns.shape[1] * moments.rounding * moments.past_size[columns] ** 2
+        for targets, columns, gram in moments.single_batches(support):
+            ridge = _RIDGE + columns.shape[1] * shared.rounding * shared.past_size[columns] ** 2
             whitening = np.linalg.inv(np.linalg.cholesky(gram + ridge[:, None] * np.eye(columns.shape[1])))
             coordinates = whitening @ moments.cross[targets[:, None], columns][:, :, None]
             axes = _own_axes(whitening, order)
@@ -63,23 +61,43 @@ class PartialEffects:
 
         by_entry, entry_targets = effects.reshape(-1, order), np.nonzero(support)[0]
         return cls(
-            design=design,
-            coefs=_sparse(coefs, (len(support), len(moments.gram))),
-            directions=_sparse(directions, (len(effects), len(moments.gram))),
+            equations=equations,
+            coefs=_sparse(coefs, (len(support), n_columns)),
+            directions=_sparse(directions, (len(effects), n_columns)),
             effects=by_entry,
             targets=entry_targets,
             variances=np.maximum(errors[entry_targets], _LEAST_VARIANCE) + (by_entry**2).sum(axis=1),
         )
 
+    @property
+    def n_rows(self) -> Ints:
+        """Those of each entry's target."""
+        return np.maximum(self.equations.n_rows[self.targets], 1)
+
     def pairs(self, entries: Ints) -> Iterator[tuple[Floats, Floats]]:
         """A few rows at a time: these entries' directions as [entry, lag, row], and their targets' errors
-        without them as [entry, row], all at unit variance.
+        without them as [entry, row]. All have unit variance over the rows that count, and are 0 in others.
         """
-        order = self.effects.shape[1]
+        equations, order, targets = self.equations, self.effects.shape[1], self.targets[entries]
         directions = self.directions[(entries[:, None] * order + np.arange(order)).ravel()]
-        for past, future in self.design.blocks(_COPIES * max(directions.shape)):
-            source = (directions @ past.T).reshape(len(entries), order, len(past))
-            error = (future.T - self.coefs @ past.T)[self.targets[entries]]
+
+        def sources(past: Floats, _: Floats) -> Floats:
+            return (directions @ past.T).T
+
+        def errors(past: Floats, future: Floats) -> Floats:
+            return (future.T - self.coefs @ past.T)[targets].T
+
+        source_offsets = equations.offsets(np.repeat(targets, order), sources)
+        error_offsets = equations.offsets(targets, errors)
+        for rows, past, future, free in equations.design.labelled(
+            None, _COPIES * max(directions.shape), True
+        ):
+            source, error = sources(past, future).T, errors(past, future).T
+            if equations.has_gaps:
+                weights = (equations.mask(rows) * np.sqrt(equations.moments.shares)).T[targets]
+                source = (source - source_offsets.T @ free.T) * np.repeat(weights, order, axis=0)
+                error = (error - error_offsets.T @ free.T) * weights
+            source = source.reshape(len(entries), order, len(rows))
             error += np.einsum("gl,glt->gt", self.effects[entries], source)
             error /= np.sqrt(self.variances[entries, None])
             yield source, error

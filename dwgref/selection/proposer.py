@@ -5,9 +5,11 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from dwgref.design.design import Design
+from dwgref.design.equations import Equations
 from dwgref.design.layouts import Filters
-from dwgref.design.moments import Moments
-from dwgref.design.reshaped import Remembered
+from dwgref.design.own_moments import OwnMoments
+from dwgref.design.reshaped import Remembered, Retargeted
 from dwgref.factors.estimation import Estimate
 from dwgref.penalties import Penalty
 from dwgref.problem.problem import Problem
@@ -16,6 +18,9 @@ from dwgref.runtime.memory import require_memory
 from dwgref.runtime.workers import StopFlag, Workers
 from dwgref.selection.background import Background
 from dwgref.selection.kernels import path_residuals
+from dwgref.selection.level_bias import Leak, LevelBias
+from dwgref.series.blocks import row_blocks
+from dwgref.series.cohorts import Cohorts
 from dwgref.series.standardised import Standardised
 from dwgref.solvers.kernels import Rotated
 from dwgref.solvers.rotated import rotate
@@ -50,7 +55,8 @@ class RefitPath:
     sizes
         The number of sources, the target's own lags included.
     residuals
-        The refit's mean square. It is infinite where a point is unsolved or nearly interpolates.
+        The refit's mean square, over the `n_rows` that its target has. It is infinite where a point is
+        unsolved or nearly interpolates.
     """
 
     problem: Problem
@@ -59,6 +65,7 @@ class RefitPath:
     solved: Bools
     sizes: Ints
     residuals: Floats
+    n_rows: Ints
 
     def filters(self, points: int | Ints) -> Filters:
         """The coefficients in one column, or in one for each row."""
@@ -73,7 +80,7 @@ class RefitPath:
 class Workload:
     """What each worker holds."""
 
-    moments: Moments
+    moments: OwnMoments
     weights: Floats
     rotated: Rotated | None
 
@@ -92,6 +99,8 @@ class Proposer:
         What the equations allow for besides the series' lags.
     remembered
         The regressors, if their moments are to be shared with other proposers.
+    counted
+        The rows that each target may use, if not all that count for the series.
     """
 
     series: Standardised
@@ -103,6 +112,7 @@ class Proposer:
     solves: bool = True
     background: Background = field(default_factory=Background)
     remembered: Remembered | None = None
+    counted: Cohorts | None = None
 
     def at(self, order: int, rows: Ints | None = None, *, solves: bool = True) -> "Proposer":
         """The same at another order, or on other rows."""
@@ -111,13 +121,18 @@ class Proposer:
     def against(self, background: Background) -> "Proposer":
         return replace(self, background=background, remembered=None)
 
-    def with_factors(self, factors: Estimate | None) -> "Proposer":
+    def sharing_moments(self) -> "Proposer":
         """For scoring graphs. Those that are made from it in turn share its moments."""
         remembered = self.remembered or Remembered(
-            self.background.regressors(self.series, self.order), self.rows
+            self.background.regressors(self.series, self.order, self.rows), self.rows
         )
-        background = replace(self.background, factors=factors)
-        return replace(self, solves=False, background=background, remembered=remembered)
+        return replace(self, solves=False, remembered=remembered)
+
+    def with_factors(self, factors: Estimate | None) -> "Proposer":
+        return replace(self.sharing_moments(), background=replace(self.background, factors=factors))
+
+    def with_level_bias(self, bias: LevelBias) -> "Proposer":
+        return replace(self.sharing_moments(), background=replace(self.background, level_bias=bias))
 
     @property
     def n_series(self) -> int:
@@ -129,21 +144,55 @@ class Proposer:
         return self.background.usable(self.series.panel, rows)
 
     @cached_property
-    def problem(self) -> Problem:
+    def design(self) -> Design:
         require_memory(len(self.rows), self.n_series, self.order)
-        regressors = self.remembered or self.background.regressors(self.series, self.order)
-        design = self.background.design(self.series, regressors, self.rows)
+        regressors = self.remembered or self.background.regressors(self.series, self.order, self.rows)
+        return self.background.design(self.series, regressors, self.rows)
+
+    @cached_property
+    def leak(self) -> Leak:
+        return Leak.of(self.series, self.rows, self.background.gains)
+
+    @cached_property
+    def equations(self) -> Equations:
+        """What every refit is made in."""
+        equations, bias = (
+            Equations(self.design, self.counted or self.series.counted),
+            self.background.level_bias,
+        )
+        if bias is None:
+            return equations
+        return equations.corrected(bias.correction(self.leak, self.order, self.design.moments.gram))
+
+    @cached_property
+    def problem(self) -> Problem:
+        """What DWGLASSO solves."""
+        design = self._completed() if self.equations.has_gaps else self.design
         return Problem(design, self.penalty, self.series.panel.names)
+
+    def _completed(self) -> Design:
+        """The solver needs one set of rows. So where a row does not count, the target is put at what its
+        unpenalised sources predict, which is evidence for no edge.
+        """
+        equations, regressors = self.equations, self.design.regressors
+        targets = np.flatnonzero(equations.n_rows < len(self.rows))
+        values = np.zeros((len(self.series.panel.values), len(targets)))
+        for rows in row_blocks(self.at(self.order).rows, regressors.n_columns, least=16):
+            values[rows] = regressors.block(rows)[1][:, targets]
+        for rows, residuals in equations.unmasked_residuals(equations.fit(self.penalty.free)):
+            values[rows] -= (residuals * ~equations.mask(rows))[:, targets]
+        values[:, equations.moments.power[targets] == 0] = 0
+        return replace(self.design, regressors=Retargeted(regressors, targets, values))
 
     @cached_property
     def workers(self) -> Workers[Workload]:
         rotated = rotate(self.problem) if self.solves else None
-        return Workers(Workload(self.problem.moments, self.penalty.weights, rotated), self.n_jobs)
+        return Workers(Workload(self.equations.moments, self.penalty.weights, rotated), self.n_jobs)
 
     @property
     def most_sources(self) -> int:
-        """A fit that uses over half of the rows is close to interpolating, and its likelihood misleads."""
-        return min(self.n_series, self.problem.design.spare_rows // (2 * self.order))
+        """For a target that has every row."""
+        return min(self.n_series, most_sources(self.design.spare_rows, self.order))
 
     @cached_property
     def entry_levels(self) -> Floats:
@@ -161,14 +210,20 @@ class Proposer:
         """
         targets = np.arange(self.n_series) if targets is None else targets
         lams = np.broadcast_to(lams, (self.n_series, lams.shape[-1]))
-        task = partial(_trace_and_refit, tol=self.tol, limit=limit, most_sources=self.most_sources)
+        task = partial(_trace_and_refit, tol=self.tol, limit=limit)
         blocks = self.workers.map(task, targets, lams, label=f"Order {self.order}")
         traces = Traces.joined([traces for traces, _ in blocks])
         residuals = np.vstack([residuals for _, residuals in blocks])
         solved = traces.solved(self.tol)
         residuals[~solved] = np.inf
         sizes = np.maximum(traces.counts, self.penalty.free.sum(axis=1)[targets, None])
-        return RefitPath(self.problem, lams[targets], traces, solved, sizes, residuals)
+        n_rows = self.equations.n_rows[targets]
+        return RefitPath(self.problem, lams[targets], traces, solved, sizes, residuals, n_rows)
+
+
+def most_sources(spare_rows: int, order: int) -> int:
+    """A fit that uses over half of the rows is close to interpolating, and its likelihood misleads."""
+    return int(spare_rows) // (2 * order)
 
 
 def _trace_and_refit(
@@ -179,17 +234,19 @@ def _trace_and_refit(
     *,
     tol: float,
     limit: int | None,
-    most_sources: int,
 ) -> tuple[Traces, Floats]:
     assert workload.rotated is not None
     traces = trace(workload.rotated, targets, stop, lams=lams, tol=tol, limit=limit, max_sweeps=_MAX_SWEEPS)
-    # The first point holds only own lags and required edges, which stand however many they are.
-    refittable = traces.counts <= np.maximum(most_sources, traces.counts[:, :1])
-    largest = int(traces.counts[refittable].max(initial=0))
     moments, residuals = workload.moments, np.full(traces.counts.shape, np.inf)
-    path_residuals(
-        moments.gram, moments.cross, moments.power, targets, traces.counts, traces.sources, largest,
-        np.require(stop, requirements="W"), residuals,
-    )  # fmt: skip
-    residuals[~refittable] = np.inf
-    return traces, residuals
+    starts = np.r_[0, np.maximum(traces.counts, 0).sum(axis=1).cumsum()]
+    for run, lost in moments.runs(targets):
+        counts, spare_rows = traces.counts[run], moments.spare_rows[targets[run]].max(initial=0)
+        # The first point holds only own lags and required edges, which stand however many they are.
+        refittable = counts <= np.maximum(most_sources(spare_rows, moments.shared.width), counts[:, :1])
+        path_residuals(
+            moments.shared.gram, lost, moments.cross, moments.power, targets[run], counts,
+            traces.sources[starts[run.start] :], int(counts[refittable].max(initial=0)),
+            np.require(stop, requirements="W"), residuals[run],
+        )  # fmt: skip
+        residuals[run][~refittable] = np.inf
+    return traces, residuals / moments.shares[targets, None]

@@ -1,4 +1,4 @@
-"""The adjustments that each series gets on its own: logs, steps, and the lags of exogenous regressors."""
+"""The adjustments that each series gets on its own: logs, trials' gains, steps, and the lags of exogenous regressors."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dwgref.runtime.arrays import Bools, Floats, Ints
+from dwgref.series.amplitudes import at_one_gain
+from dwgref.series.autoregression import has_many_trial_terms
 from dwgref.series.collinear import Collinearity, find_collinearity
 from dwgref.series.detection import Terms, choose_terms
 from dwgref.series.logs import series_to_log, to_logs
@@ -39,6 +41,14 @@ class Step:
     size: float
 
 
+@dataclass(frozen=True)
+class Gain:
+    """This trial was recorded at `factor` times the usual gain."""
+
+    trial: str
+    factor: float
+
+
 @dataclass(frozen=True, eq=False)
 class Adjusted:
     """The series as they are to be fitted, the exact relations among them, and what was done to them."""
@@ -49,6 +59,7 @@ class Adjusted:
     steps: tuple[Step, ...] = ()
     smoothed: tuple[int, ...] = ()
     rounded: tuple[int, ...] = ()
+    gains: tuple[Gain, ...] = ()
 
     @property
     def stepped(self) -> Bools:
@@ -61,21 +72,24 @@ def unadjusted(series: Standardised) -> Adjusted:
 
 
 def adjusted(series: Standardised, terms: Terms) -> Adjusted:
-    """Take logs and then remove steps where the data support it, choosing the `terms` again after each."""
+    """Take logs, even out gains and remove steps where the data support it, choosing the `terms` anew."""
     ties, stimuli = find_collinearity(series), slow_stimuli(series.panel)
     tied = _members(ties.groups, series)  # logs of these would blur their exact relation
     may_be_logged = series.active & ~tied & ~series.panel.transformed
     panel, logs = _in_logs(series.panel, series_to_log(series, may_be_logged))
     if logs:
         series = choose_terms(panel, terms)
+    series, factors = at_one_gain(series, terms)
+    gains = tuple(Gain(_recording_name(panel, at), float(factors[at])) for at in np.flatnonzero(factors != 1))
+    steady = stimuli | has_many_trial_terms(series)  # among many levels, a step is only one more
 
     # Steps would blur a combination too. Mere twins get the same steps, and so stay twins.
     combinations = [group for group in ties.groups if np.ptp(ties.twin_of[group]) > 0]
-    pegs = _sparing(combinations, find_pegs(given_stimuli(series, stimuli), series.active & ~stimuli))
+    pegs = _sparing(combinations, find_pegs(given_stimuli(series, stimuli), series.active & ~steady))
     series = _without(pegs, series, terms)
 
     # Without its jumps, a pegged series may yet show smaller steps.
-    may_step = series.active & ~stimuli & ~_members(combinations, series)
+    may_step = series.active & ~steady & ~_members(combinations, series)
     staircases = beyond_the_others(series, find_steps(given_stimuli(series, stimuli), may_step))
     series = _without(staircases, series, terms)
 
@@ -88,7 +102,7 @@ def adjusted(series: Standardised, terms: Terms) -> Adjusted:
     coarser, rounded = smoothed.rounded(series)
     if len(rounded):
         series = Standardised(coarser, series.terms)
-    return Adjusted(series.with_exog_lags(), ties, logs, steps, tuple(smoothed.series), tuple(rounded))
+    return Adjusted(series.with_exog_lags(), ties, logs, steps, tuple(smoothed.series), tuple(rounded), gains)
 
 
 def _members(groups: list[Ints], series: Standardised) -> Bools:
@@ -135,8 +149,20 @@ def _at_the_last_level(panel: Panel, staircases: list[Staircase]) -> Panel:
 def _dated(panel: Panel, staircase: Staircase) -> list[Step]:
     steps = []
     for row, size in zip(staircase.rows, staircase.sizes):
-        trial = panel.trial[row]
-        time = panel.times[trial][row - np.searchsorted(panel.trial, trial)]
-        name = panel.trial_names[trial] if len(panel.times) > 1 else None
-        steps.append(Step(staircase.series, time, name, float(size)))
+        name = panel.trial_names[panel.trial[row]] if len(panel.times) > 1 else None
+        steps.append(Step(staircase.series, _time_of(panel, row), name, float(size)))
     return steps
+
+
+def _recording_name(panel: Panel, recording: int) -> str:
+    first = int(np.searchsorted(panel.recording, recording))
+    name = panel.trial_names[panel.trial[first]]
+    if panel.n_recordings == len(panel.times):
+        return name
+    return (f"{name} " if len(panel.times) > 1 else "") + f"from {_time_of(panel, first)}"
+
+
+def _time_of(panel: Panel, row: int) -> Hashable:
+    trial = panel.trial[row]
+    time: Hashable = panel.times[trial][row - np.searchsorted(panel.trial, trial)]
+    return time

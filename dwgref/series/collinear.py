@@ -1,7 +1,7 @@
 """Series that carry no information of their own, because others determine them exactly."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from dwgref.series.blocks import row_blocks
 from dwgref.series.standardised import Standardised
 
 _EXACT = 1e-11  # the share of variance left unexplained
+_COMPLETE_SHARE, _FEWEST_COMPLETE = 0.25, 30  # of the usable rows; and rows to spare
 _MOST_NOTES = 10
 
 
@@ -33,6 +34,7 @@ class Collinearity:
 
 def find_collinearity(standardised: Standardised) -> Collinearity:
     """Duplicates always; combinations only with more rows than series, since otherwise all are."""
+    standardised = _on_complete_rows(standardised)
     n, rows = standardised.panel.n_series, standardised.panel.rows(0)
     blocks = list(row_blocks(rows, n))
     # Twins have equal projections on any direction, so only neighbours in that order need comparing.
@@ -53,11 +55,21 @@ def find_collinearity(standardised: Standardised) -> Collinearity:
 
     group = twin_of.copy()
     distinct = np.flatnonzero(standardised.active & (twin_of == np.arange(n)))
-    if 2 < len(distinct) < len(rows) - len(standardised.levels):
+    if 2 < len(distinct) < len(rows) - standardised.n_free:
         for members in _combinations(_correlation(standardised, blocks, distinct)):
             group[np.isin(group, group[distinct[members]])] = group[distinct[members]].min()
     tied = np.flatnonzero(np.bincount(group) > 1)
     return Collinearity(twin_of, sign, [np.flatnonzero(group == label) for label in tied])
+
+
+def _on_complete_rows(standardised: Standardised) -> Standardised:
+    """If they are enough to trust, since a bridged value keeps no exact relation."""
+    panel = standardised.panel
+    if not panel.has_gaps:
+        return standardised
+    complete = replace(panel, bridges=False)
+    least = max(_COMPLETE_SHARE * panel.usable.sum(), standardised.n_free + _FEWEST_COMPLETE)
+    return Standardised(complete, standardised.terms) if complete.usable.sum() >= least else standardised
 
 
 def notes_on_series(

@@ -1,41 +1,49 @@
 """Choosing deterministic terms: those that some series needs beyond its own past."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy import special
 
 from dwgref.runtime.arguments import as_list, number_in, position_of
-from dwgref.runtime.arrays import Floats
 from dwgref.series.autoregression import deepest
-from dwgref.series.blocks import row_blocks
 from dwgref.series.lines import refine_lines, sharpest_lines, stands_alone
+from dwgref.series.own_past import OwnFit, OwnPast, enough_lags
 from dwgref.series.panel import Panel
+from dwgref.series.responses import FEWEST_TRIALS, response_term, shows_response
 from dwgref.series.standardised import Standardised
-from dwgref.series.terms import CYCLE_DAYS, Term, term_columns
+from dwgref.series.terms import CYCLE_DAYS, Term
 
 Terms = str | float | Sequence[str | float] | None
-TERM_NAMES = ("auto", "none", "trend", "quadratic", "levels", *CYCLE_DAYS)
+TERM_NAMES = ("auto", "none", "trend", "quadratic", "levels", "response", *CYCLE_DAYS)
 _LEVEL = 0.01  # the chance of keeping a needless term of one kind
 _HARMONICS = {"daily": 24, "weekly": 28, "yearly": 12, "line": 12}
 _MOST_LINES = 16
+_MANY_TRIALS = 8  # with fewer, a response costs so many rows that lines are tried before it
+_IN_VIEW = 0.7  # of a cycle, at least. With less it cannot be told from a trend.
+_STRAYS = 0.02  # the share of the rows at either end that cannot bring a cycle into view
 _CONSTANT = Term("constant")
 
 
 def choose_terms(panel: Panel, request: Terms) -> Standardised:
     """The series net of a constant, the terms that `request` states and, with "auto", those found."""
     items = as_list(request)
+    if "auto" in items and not panel.parts_recordings:
+        panel = replace(panel, parts_recordings=True)
     stated = [_CONSTANT] + [term for item in items for term in _stated(panel, item)]
     standardised = Standardised(panel, list(dict.fromkeys(stated)))
     if "auto" not in items:
         return standardised
     found = _supported(standardised, _calendar_candidates(standardised))
     standardised = Standardised(panel, standardised.terms + found) if found else standardised
-    return _with_lines(standardised)
+    if panel.n_recordings >= _MANY_TRIALS:
+        return _with_lines(_with_response(standardised))
+    return _with_response(_with_lines(standardised))
 
 
 def _stated(panel: Panel, item: str | float) -> list[Term]:
-    n_trials = len(panel.times)
+    n_trials = panel.n_recordings
     if item is False:
         return []
     if not isinstance(item, str):
@@ -52,6 +60,10 @@ def _stated(panel: Panel, item: str | float) -> list[Term]:
                 "or give its period in steps."
             )
         return harmonics
+    if name == "response":
+        if not (response := response_term(panel)):
+            raise ValueError(f"A response to the start of each trial needs {FEWEST_TRIALS} trials or more.")
+        return [response]
     return {
         "trend": [Term("trend", span)],
         "quadratic": [Term("trend", span), Term("trend", span, 2)],
@@ -71,9 +83,9 @@ def _calendar_candidates(standardised: Standardised) -> list[Term]:
     panel, timeline = standardised.panel, standardised.timeline
     candidates = _stated(panel, "levels") + _stated(panel, "quadratic")
     shifts = np.ptp(timeline.local_days - timeline.days) > 1e-6
+    days_in_view = np.ptp(np.quantile(timeline.days, [_STRAYS, 1 - _STRAYS])) / (1 - 2 * _STRAYS)
     for name, days in CYCLE_DAYS.items():
-        # With less than most of one cycle in view, it cannot be told from a trend.
-        for term in _harmonics(panel, name) if np.ptp(timeline.days) > 0.7 * days else []:
+        for term in _harmonics(panel, name) if days_in_view > _IN_VIEW * days else []:
             if not (name == "weekly" and term.degree % 7 == 0):  # that one is daily
                 candidates += [term] + [Term("cycle", days, term.degree, local=True)] * bool(
                     shifts and days < 8
@@ -81,60 +93,25 @@ def _calendar_candidates(standardised: Standardised) -> list[Term]:
     return [term for term in candidates if term not in standardised.terms]
 
 
-class _OwnPast:
-    """Each series regressed on its own lags and on any subset of `terms`, from one pass over the data."""
-
-    def __init__(self, standardised: Standardised, terms: list[Term], least_lags: int) -> None:
-        panel, complete = standardised.panel, int(standardised.panel.complete.sum())
-        # Enough lags to absorb a stochastic rhythm, while keeping most of the rows.
-        lags = max(p for p in range(1, 9) if p == 1 or len(panel.rows(p)) >= max(0.85 * complete, 20 * p))
-        lags = max(lags, least_lags)
-        rows, n = panel.rows(lags), panel.n_series
-        ends = np.cumsum([0] + [term.width for term in terms]) + len(panel.exog_names)
-        self.where = {term: np.arange(first, last) for term, first, last in zip(terms, ends, ends[1:])}
-        self.always, self.n_rows, self.lags = np.arange(ends[0]), len(rows), lags
-        self.gram, self.cross = np.zeros((ends[-1],) * 2), np.zeros((n, lags + 1, ends[-1]))
-        self.own = np.zeros((n, lags + 1, lags + 1))
-        for block in row_blocks(rows, n * (lags + 1) + ends[-1], least=64):
-            exog = standardised.read_exog(block)
-            columns = np.hstack([exog, term_columns(terms, standardised.timeline, block)])
-            window = standardised.read(slice(block[0] - lags, block[-1] + 1)).T.copy()
-            lagged = np.stack(
-                [window[:, block - block[0] + k] for k in range(lags + 1)], axis=1
-            )  # the target is last
-            self.gram += columns.T @ columns
-            self.cross += (lagged.reshape(-1, len(block)) @ columns).reshape(self.cross.shape)
-            self.own += lagged @ lagged.transpose(0, 2, 1)
-
-    def fit(self, terms: list[Term]) -> tuple[Floats, int]:
-        """Each series' log residual sum of squares, and the rank of the terms."""
-        at = np.concatenate([self.always, *(self.where[term] for term in terms)])
-        values, vectors = np.linalg.eigh(self.gram[np.ix_(at, at)])
-        kept = values > 1e-10 * values[-1]
-        explained = self.cross[:, :, at] @ (vectors[:, kept] / np.sqrt(values[kept]))
-        left = (
-            self.own - explained @ explained.transpose(0, 2, 1) + 1e-10 * self.n_rows * np.eye(self.lags + 1)
-        )
-        return -np.log(np.abs(np.linalg.inv(left)[:, -1, -1])), int(kept.sum())
-
-    def margin(
-        self, term: Term, without: tuple[Floats, int], within: tuple[Floats, int], n_tests: int
-    ) -> float:
-        """How far the series' likelihood ratios for `term` exceed what chance would give."""
-        added, spare = within[1] - without[1], self.n_rows - self.lags - within[1]
-        if added == 0 or spare < self.n_rows / 2:
-            return -np.inf
-        ratios = (spare + added / 2 - 1) * (without[0] - within[0])
-        chance = float(special.chdtri(added, _LEVEL / (n_tests * len(self.own))))
-        if term.kind not in ("trend", "levels"):
-            return float(ratios.max()) - chance
-        # A series that wanders mimics a trend or a level, by about 2 a column (Dickey and Fuller).
-        wander = 2 * added + np.log(self.n_rows)
-        if term.kind == "trend":
-            return float(ratios.max() - chance - wander)
-        # Levels cost every series a coefficient a trial, so one series alone must also pass BIC.
-        alone = ratios.max() - max(chance + wander, added * np.log(self.n_rows))
-        return float(max(alone, ratios.mean() - wander))
+def _margin(model: OwnPast, term: Term, without: OwnFit, within: OwnFit, n_tests: int) -> float:
+    """How far the series' likelihood ratios for `term` exceed what chance would give."""
+    added, spare = without.spare_rows - within.spare_rows, within.spare_rows - model.lags
+    telling = (added > 0) & (spare >= model.n_rows / 2)
+    if not telling.any():
+        return -np.inf
+    ratios = ((spare + added / 2 - 1) * (without.log_squares - within.log_squares))[telling]
+    added, log_rows = added[telling], np.log(model.n_rows[telling])
+    distinct, positions = np.unique(added, return_inverse=True)
+    chance = special.chdtri(distinct, _LEVEL / (n_tests * len(telling)))[positions]
+    if term.kind not in ("trend", "levels"):
+        return float((ratios - chance).max())
+    # A series that wanders mimics a trend or a level, by about 2 a column (Dickey and Fuller).
+    wander = 2 * added + log_rows
+    if term.kind == "trend":
+        return float((ratios - chance - wander).max())
+    # Levels cost every series a coefficient a trial, so one series alone must also pass BIC.
+    alone = (ratios - np.maximum(chance + wander, added * log_rows)).max()
+    return float(max(alone, (ratios - wander).mean()))
 
 
 def _supported(
@@ -144,20 +121,28 @@ def _supported(
     if not candidates or not len(standardised.panel.rows(1)):
         return []
     base, n_tests = standardised.terms, n_tests or len(candidates)
-    model, kept = _OwnPast(standardised, base + candidates, least_lags), list[Term]()
+    model = OwnPast(standardised, base + candidates, max(least_lags, enough_lags(standardised)))
+    kept = list[Term]()
     while rest := [term for term in candidates if term not in kept]:
         now = model.fit(base + kept)
-        margins = [model.margin(term, now, model.fit([*base, *kept, term]), n_tests) for term in rest]
+        margins = [_margin(model, term, now, model.fit([*base, *kept, term]), n_tests) for term in rest]
         if max(margins) <= 0:
             break
         kept.append(rest[int(np.argmax(margins))])
     for term in list(kept):
         others = [other for other in kept if other != term]
-        if model.margin(term, model.fit(base + others), model.fit(base + kept), n_tests) <= 0:
+        if _margin(model, term, model.fit(base + others), model.fit(base + kept), n_tests) <= 0:
             kept = others
     squares = [term for term in kept if term.kind == "trend" and term.degree == 2]
     kept += [Term("trend", term.scale) for term in squares]  # so that a parabola's vertex is free
     return [term for term in candidates if term in kept]
+
+
+def _with_response(standardised: Standardised) -> Standardised:
+    response = response_term(standardised.panel)
+    if not response or response in standardised.terms or not shows_response(standardised, response, _LEVEL):
+        return standardised
+    return Standardised(standardised.panel, [*standardised.terms, response])
 
 
 def _is_line(standardised: Standardised, line: Term) -> bool:
@@ -177,7 +162,7 @@ def _with_lines(standardised: Standardised) -> Standardised:
         suspects, prominent = sharpest_lines(standardised, _LEVEL)
         carriers = np.union1d(carriers, prominent)  # earlier lines keep the series that locate them
         for period in suspects:
-            trial = refine_lines(base, [*lines, Term("line", period, n_trials=len(panel.times))], carriers)
+            trial = refine_lines(base, [*lines, Term("line", period, n_trials=panel.n_recordings)], carriers)
             if _is_line(Standardised(panel, fixed + trial[:-1]), trial[-1]):
                 lines, standardised = trial, Standardised(panel, fixed + trial)
                 break

@@ -3,13 +3,18 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy import special
+from scipy import linalg, special
 
 from dwgref.runtime.arrays import Floats, Ints
-from dwgref.series.standardised import TERM_CUTOFF, Standardised
-from dwgref.series.terms import Term, term_columns
+from dwgref.series.local import TERM_CUTOFF, Absorbed
+from dwgref.series.standardised import Standardised
+from dwgref.series.terms import Term, TermColumns
 
 _FEWEST_CYCLES = 2.5  # anything slower looks like a wandering level
+_FEWEST_CYCLES_IN_TRIALS = 1.5  # where each has its own phase, and nothing is forecast far
+_SHORTEST_SPAN = 12  # steps, in the longest trial
+_FEWEST_ROWS = 32
+_SPARSEST = 8  # steps for each row. A trial with fewer rows than that shows nothing of a line.
 _BAND = 32  # bins, at twice the natural resolution, over which the background is taken as flat
 _SUSPECTS = 3
 _CARRIERS = 8
@@ -22,20 +27,24 @@ def sharpest_lines(standardised: Standardised, level: float) -> tuple[list[float
     from scipy import fft
 
     panel = standardised.panel
-    span, rows = int(panel.clock.max()) + 1, panel.rows(1)
-    if span < 32 or len(rows) < max(32 * len(panel.times), span / 8):
+    span, rows = _span(standardised), panel.rows(1)
+    pieces = panel.recording[rows] + np.cumsum(np.diff(panel.step[rows] // span, prepend=0) != 0)
+    trials = np.split(rows, np.flatnonzero(np.diff(pieces)) + 1)  # a longer one counts as several
+    trials = [block for block in trials if len(block) * _SPARSEST >= span]
+    if span < _SHORTEST_SPAN or sum(map(len, trials)) < _FEWEST_ROWS:
         return [], np.arange(0)
     length = fft.next_fast_len(2 * span, real=True)
-    first, n_bins = int(_FEWEST_CYCLES * length / span), length // 2 + 1
+    fewest_cycles = _FEWEST_CYCLES if len(trials) == 1 else _FEWEST_CYCLES_IN_TRIALS
+    first, n_bins = int(fewest_cycles * length / span), length // 2 + 1
     highest, prominence = np.zeros(n_bins), np.zeros(panel.n_series)
-    trials = [rows[panel.trial[rows] == k] for k in np.unique(panel.trial[rows])]
     width = max(1, 2**20 // length)
     for start in range(0, panel.n_series, width):
         series, power = slice(start, start + width), 0.0
+        now, before = _now_and_before(standardised, rows, series)
+        errors = now - before * _persistence(now, before)
         for block in trials:
-            now, before = standardised.read(block, series), standardised.read(block - 1, series)
             whitened = np.zeros((length, now.shape[1]))
-            whitened[panel.clock[block]] = now - before * _persistence(now, before)
+            whitened[panel.step[block] % span] = errors[np.searchsorted(rows, block)]
             power = power + np.abs(fft.rfft(whitened, axis=0)) ** 2
         ratio = _over_background(np.asarray(power))[first:]
         highest[first:], prominence[series] = (
@@ -52,6 +61,19 @@ def sharpest_lines(standardised: Standardised, level: float) -> tuple[list[float
     return periods, np.flatnonzero(prominence >= max(chance, np.sort(prominence)[-_CARRIERS:][0]))
 
 
+def _span(standardised: Standardised) -> int:
+    """The steps in a long trial. One that holds under half of the rows does not set it."""
+    panel = standardised.panel
+    lengths = np.maximum.reduceat(panel.step, np.flatnonzero(np.diff(panel.recording, prepend=-1))) + 1
+    return int(np.quantile(lengths[panel.recording], 0.5, method="higher"))
+
+
+def _now_and_before(standardised: Standardised, rows: Ints, series: slice | Ints) -> tuple[Floats, Floats]:
+    """With zeros in the rows that do not count."""
+    counted = standardised.counted.mask(rows, series)
+    return standardised.read(rows, series) * counted, standardised.read(rows - 1, series) * counted
+
+
 def _persistence(now: Floats, before: Floats) -> Floats:
     """The coefficient of one lag, whose removal flattens the steep spectrum of a persistent series."""
     return (now * before).sum(axis=0) / ((before**2).sum(axis=0) + 1e-300)
@@ -64,14 +86,14 @@ def stands_alone(standardised: Standardised, line: Term, carriers: Ints, level: 
     frequency of every series had been tried.
     """
     panel = standardised.panel
-    rows, span = panel.rows(1), int(panel.clock.max()) + 1
-    now, before = standardised.read(rows, carriers), standardised.read(rows - 1, carriers)
+    rows, span = panel.rows(1), _span(standardised)
+    now, before = _now_and_before(standardised, rows, carriers)
     persistence = _persistence(now, before)
     wave, wave_before = (_wave(standardised, line, at, carriers) for at in (rows, rows - 1))
-    whitened_wave = wave - persistence * wave_before
+    whitened_wave = (wave - persistence * wave_before) * standardised.counted.mask(rows, carriers)
     whitened_remainder = now - persistence * before
 
-    trial_starts = np.flatnonzero(np.diff(panel.trial[rows], prepend=-1))
+    trial_starts = np.flatnonzero(np.diff(panel.recording[rows], prepend=-1))
 
     def power(values: Floats, frequency: float) -> Floats:
         phases = np.exp(2j * np.pi * frequency * panel.clock[rows, None])
@@ -88,9 +110,11 @@ def stands_alone(standardised: Standardised, line: Term, carriers: Ints, level: 
 
 def _wave(standardised: Standardised, line: Term, rows: Ints, carriers: Ints) -> Floats:
     """What was fitted of `line` in each carrier, on the standardised scale."""
-    first = sum(term.width for term in standardised.terms[: standardised.terms.index(line)])
-    amplitudes = standardised.levels[first : first + line.width, carriers] / standardised.scale[carriers]
-    return line.columns(standardised.timeline, rows) @ amplitudes
+    terms = standardised.terms
+    of_the_line = np.repeat([term == line for term in terms], [term.width for term in terms])
+    amplitudes = standardised.columns.stacked(standardised.levels)[np.ix_(of_the_line, carriers)]
+    columns = TermColumns([line], standardised.timeline)
+    return columns.fitted(rows, columns.unstacked(amplitudes / standardised.scale[carriers]))
 
 
 def _neighbouring_frequencies(period: float, span: int) -> Floats:
@@ -115,8 +139,9 @@ def refine_lines(standardised: Standardised, lines: list[Term], carriers: Ints) 
     from scipy import optimize
 
     panel = standardised.panel
-    rows, span = panel.rows(0), int(panel.clock.max()) + 1
-    fixed = term_columns(standardised.terms, standardised.timeline, rows)
+    rows, span = panel.rows(0), _span(standardised)
+    fixed = standardised.columns.shared(rows)
+    by_trial = [term for term in standardised.terms if term.scope == "trial"]
     values = standardised.read(rows, carriers)
 
     def moved(shifts: Floats) -> list[Term]:
@@ -126,10 +151,12 @@ def refine_lines(standardised: Standardised, lines: list[Term], carriers: Ints) 
         ]
 
     def residuals(shifts: Floats) -> Floats:
-        columns = np.hstack([fixed, term_columns(moved(shifts), standardised.timeline, rows)])
-        fitted = columns @ (
-            np.linalg.pinv(columns.T @ columns, TERM_CUTOFF, hermitian=True) @ (columns.T @ values)
-        )
-        return (values - fitted).ravel()
+        terms = TermColumns(by_trial + moved(shifts), standardised.timeline)
+        columns, left = np.hstack([fixed, terms.shared(rows)]), values
+        if terms.by_trial:
+            absorbed = Absorbed(terms.by_trial, rows)
+            columns, left = absorbed.net(columns), absorbed.net(values)
+        inverse = linalg.pinvh(columns.T @ columns, atol=TERM_CUTOFF * len(rows), rtol=0)
+        return (left - columns @ (inverse @ (columns.T @ left))).ravel()
 
     return moved(optimize.least_squares(residuals, np.zeros(len(lines)), bounds=(-0.6, 0.6), max_nfev=20).x)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from dwgref.runtime.arrays import Bools, Floats, Ints
-from dwgref.series.autoregression import LEVEL, Autoregression
+from dwgref.series.autoregression import LEVEL, Autoregression, autoregressions
 from dwgref.series.standardised import Standardised
 
 _TREND_DEGREE = 2
@@ -30,16 +30,11 @@ def series_to_log(series: Standardised, eligible: Bools) -> Ints:
     """
     panel = series.panel
     positive = np.flatnonzero(eligible & ~panel.constant & (panel.extremes[0] > 0))
-    if not len(positive):
-        return positive
-    model = Autoregression.of(series, _TREND_DEGREE)
-    if not model.has_enough_rows:
-        return positive[:0]
-    compared = [
-        _compare_scales(model, panel.values[np.ix_(model.rows, block)].T)
-        for block in model.blocks(positive, _COPIES)
-    ]
-    ratios, steadying = np.hstack(compared)
+    compared = np.zeros((2, panel.n_series))
+    for model, members in autoregressions(series, positive, _TREND_DEGREE):
+        for block in model.blocks(members, _COPIES):
+            compared[:, block] = _compare_scales(model, panel.values[np.ix_(model.rows, block)].T)
+    ratios, steadying = compared[:, positive]
     by_chance = 2 * np.log(panel.n_series / LEVEL)
     likelier = ratios > by_chance
     candidates, steadying = positive[likelier], steadying[likelier]

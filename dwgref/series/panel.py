@@ -8,8 +8,11 @@ import numpy as np
 import pandas as pd
 
 from dwgref.runtime.arrays import Bools, Floats, Ints
-from dwgref.runtime.wording import counted, listing, option
 from dwgref.series.cadence import Cadence
+from dwgref.series.cohorts import Cohorts
+
+_LONG_BREAK = 24  # steps, at least
+_SHORTEST_RECORDING = 8  # rows, on average
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +29,10 @@ class Panel:
         Each row's step number within its trial, and the trial's position.
     transformed_names
         The columns that the caller had transformed.
+    bridges
+        Whether a row serves although some series are missing from it.
+    parts_recordings
+        Whether a long break starts a new `recording`.
     """
 
     values: Floats
@@ -39,6 +46,8 @@ class Panel:
     trial: Ints
     notes: list[str]
     transformed_names: frozenset[Hashable] = frozenset()
+    bridges: bool = False
+    parts_recordings: bool = False
 
     @property
     def n_series(self) -> int:
@@ -60,17 +69,55 @@ class Panel:
 
     @cached_property
     def missing(self) -> Bools:
-        return np.isnan(self.values)
+        """The missing values that matter. A constant series is never fitted, so its own do not."""
+        missing = np.isnan(self.values)
+        return missing & ~self.constant if missing.any() else missing
 
     @cached_property
-    def complete(self) -> Bools:
-        """Rows in which nothing that matters is missing."""
-        return np.asarray(~self._gaps.any(axis=1) & ~np.isnan(self.exog).any(axis=1))
+    def empty(self) -> Bools:
+        """Rows in which every series that matters is missing."""
+        n_missing = np.count_nonzero(self.missing, axis=1)
+        return np.asarray(n_missing >= max(1, np.count_nonzero(~self.constant)))
+
+    @cached_property
+    def usable(self) -> Bools:
+        """Rows that have all of `exog`, and all the series or, with `bridges`, any."""
+        lacking = self.empty if self.bridges else self.missing.any(axis=1)
+        return np.asarray(~lacking & ~np.isnan(self.exog).any(axis=1))
+
+    @cached_property
+    def has_gaps(self) -> bool:
+        """Whether any usable row lacks a value."""
+        return bool((self.missing.any(axis=1) & self.usable).any())
+
+    @cached_property
+    def gaps(self) -> Bools:
+        """The values that are missing from usable rows."""
+        return self.missing & self.usable[:, None]
+
+    @cached_property
+    def observed(self) -> Cohorts:
+        """Which of the usable rows each series has."""
+        return Cohorts.of(~self.gaps) if self.has_gaps else Cohorts.whole(*self.values.shape)
+
+    @cached_property
+    def recording(self) -> Ints:
+        """Each row's trial or, with `parts_recordings`, its stretch between breaks that outlast most."""
+        steps, new_trial = np.diff(self.clock), np.diff(self.trial) > 0
+        typical_length = len(self.clock) / (1 + np.count_nonzero(new_trial | (steps > _LONG_BREAK)))
+        if not self.parts_recordings or typical_length < _SHORTEST_RECORDING:
+            return self.trial
+        return np.r_[0, np.cumsum(new_trial | (steps > max(_LONG_BREAK, typical_length)))]
 
     @property
-    def _gaps(self) -> Bools:
-        """The missing values that cost rows. A constant series is never fitted, so its own cost none."""
-        return self.missing & ~self.constant if self.missing.any() else self.missing
+    def n_recordings(self) -> int:
+        return int(self.recording[-1]) + 1
+
+    @cached_property
+    def step(self) -> Ints:
+        """Each row's step number within its `recording`."""
+        starts = np.flatnonzero(np.diff(self.recording, prepend=-1))
+        return self.clock - self.clock[starts][self.recording]
 
     def among(self, series: list[int]) -> "Panel":
         """Only these series, so that the others' gaps cost no rows."""
@@ -78,13 +125,13 @@ class Panel:
 
     @cached_property
     def history(self) -> Ints:
-        """How many complete steps lead up to each row without a break; -1 for an incomplete row."""
-        return self.history_of(self.complete)
+        """How many usable steps lead up to each row without a break; -1 for a row that is not usable."""
+        return self.history_of(self.usable)
 
-    def history_of(self, complete: Bools) -> Ints:
-        continues = np.r_[False, (np.diff(self.clock) == 1) & (np.diff(self.trial) == 0) & complete[:-1]]
-        position = np.arange(len(complete))
-        return np.where(complete, position - np.maximum.accumulate(np.where(continues, 0, position)), -1)
+    def history_of(self, usable: Bools) -> Ints:
+        continues = np.r_[False, (np.diff(self.clock) == 1) & (np.diff(self.trial) == 0) & usable[:-1]]
+        position = np.arange(len(usable))
+        return np.where(usable, position - np.maximum.accumulate(np.where(continues, 0, position)), -1)
 
     def rows(self, order: int) -> Ints:
         """The rows that can be predicted from `order` lags."""
@@ -96,49 +143,3 @@ class Panel:
         if len(self.times) == 1:
             return times
         return pd.MultiIndex.from_arrays([pd.Index(self.trial_names, name="trial")[self.trial[rows]], times])
-
-    def require_rows(self, order: int, needed: int, advice: str = "") -> None:
-        """Raise an error that says what is in the way if fewer than `needed` rows can be predicted."""
-        if (usable := len(self.rows(order))) >= needed:
-            return
-        message = f"Too few rows: order {order} leaves {usable} to fit, and at least {needed} are needed."
-        if culprits := self._series_to_drop(order, needed):
-            message += (
-                f" Missing values are the cause. Leave out {listing(culprits)} with "
-                f"{option('exclude', culprits)}, or fill short gaps, as in {option('fill', 2)}."
-            )
-        elif len(self.times) > 1:
-            message += f" The longest trial has {max(map(len, self.times))} rows."
-        elif self.clock[-1] >= len(self.clock):
-            message += f" Time steps are missing; short gaps can be filled, as in {option('fill', 2)}."
-        elif self.n_series > 3 * len(self.values):
-            message += f" There are {self.n_series:,} columns: rows must be time."
-        raise ValueError(f"{message} {advice}".strip())
-
-    def _series_to_drop(self, order: int, needed: int) -> list[Hashable]:
-        missing = self._gaps
-        droppable = min(np.count_nonzero(missing.any(axis=0)), self.n_series - 1)
-        worst = np.argsort(-missing.sum(axis=0), kind="stable")[:droppable]
-        holes = missing.sum(axis=1)
-        for count, series in enumerate(worst, 1):
-            holes -= missing[:, series]
-            if (self.history_of(holes == 0) >= order).sum() >= needed:
-                return list(self.names[worst[:count]])
-        return []
-
-    def notes_at(self, order: int) -> list[str]:
-        """The `notes`, and what gaps and short trials cost at this order."""
-        notes, rows = list(self.notes), self.rows(order)
-        if short := [name for name, times in zip(self.trial_names, self.times) if len(times) <= order]:
-            notes.append(f"Trial {listing(short)} is too short for order {order}, and was not used.")
-        possible = sum(max(0, len(times) - order) for times in self.times)
-        if len(rows) < possible:
-            note = f"Gaps left {len(rows):,} of {possible:,} rows usable."
-            if holes := int(((np.diff(self.clock) > 1) & (np.diff(self.trial) == 0)).sum()):
-                note += f" Time steps are missing in {counted(holes, 'place')}."
-            counts = pd.Series(self._gaps.sum(axis=0), self.names).nlargest(5)
-            if counts.any():
-                worst = ", ".join(f"{name!r} ({count:,})" for name, count in counts[counts > 0].items())
-                note += f" Most values are missing from {worst}."
-            notes.append(note)
-        return notes

@@ -7,7 +7,8 @@ read off their changes, however near they are to each other or to the ends.
 import numpy as np
 
 from dwgref.runtime.arrays import Bools, Floats, Ints
-from dwgref.series.autoregression import ROUNDING, Autoregression, net_of
+from dwgref.series.autoregression import ROUNDING, Autoregression, autoregressions, net_of
+from dwgref.series.panel import Panel
 from dwgref.series.segmentation import SHORTEST_LEVEL
 from dwgref.series.standardised import Standardised
 from dwgref.series.step_check import StepCheck
@@ -21,15 +22,16 @@ _COPIES = 4  # of a block of series, held at once
 
 def find_pegs(series: Standardised, eligible: Bools) -> list[Staircase]:
     """The staircases of those `eligible` series whose few jumps are nearly all of their variance."""
-    panel = series.panel
-    model = Autoregression.of(without_trends(series), degree=0)
-    if not model.has_enough_rows:
-        return []
-    trials = panel.trial[model.rows]
+    groups = autoregressions(without_trends(series), np.flatnonzero(eligible), degree=0)
+    return [peg for model, members in groups for peg in _pegs_among(members, model, series.panel)]
+
+
+def _pegs_among(members: Ints, model: Autoregression, panel: Panel) -> list[Staircase]:
+    trials = panel.recording[model.rows]
     starts_trial = np.diff(trials, prepend=-1) > 0
 
     staircases = []
-    for block in model.blocks(np.flatnonzero(eligible), _COPIES):
+    for block in model.blocks(members, _COPIES):
         # Not net of the terms, whose fit to the jumps would pass for ordinary changes.
         values = panel.values[np.ix_(model.rows, block)].T
         all_changes = np.where(starts_trial, 0, values - np.roll(values, 1, axis=1))

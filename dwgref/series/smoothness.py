@@ -14,6 +14,7 @@ from dwgref.series.standardised import Standardised
 _SHORT = 4  # lags
 _SMOOTHED = 0.8  # the share of the error on `_SHORT` lags below which more lags are plainly needed
 _ROWS = 500  # the latest, which are enough for so plain an effect
+_ROWS_PER_LAG = 8
 _RIDGE = 1e-14
 _GRAINS_IN_SPREAD, _GRAINS_IN_CHANGE = 64, 8  # at least, so that rounding errors are small and white
 
@@ -34,7 +35,8 @@ class Smoothed:
         width = max(1, BLOCK_CELLS // (rows[-1] - rows[0] + depth) // depth)
         blocks = np.split(active, range(width, len(active), width))
         short, long = np.hstack([_error_variances(series, block, rows, depth) for block in blocks])
-        smoothed = long < _SMOOTHED * short
+        enough_rows = series.counted.counts(rows)[active] >= min(len(rows), _ROWS_PER_LAG * depth)
+        smoothed = enough_rows & (long < _SMOOTHED * short)
         return cls(active[smoothed], np.sqrt(long[smoothed]) * series.scale[active[smoothed]])
 
     def rounded(self, series: Standardised) -> tuple[Panel, Ints]:
@@ -46,7 +48,8 @@ class Smoothed:
         panel, rows = series.panel, series.panel.rows(1)
         if not len(self.series):
             return panel, self.series
-        changes = (series.read(rows, self.series) - series.read(rows - 1, self.series)).std(axis=0)
+        differences = series.read(rows, self.series) - series.read(rows - 1, self.series)
+        changes = differences.std(axis=0, where=series.counted.mask(rows, self.series))
         grains = np.minimum(1 / _GRAINS_IN_SPREAD, changes / _GRAINS_IN_CHANGE) * series.scale[self.series]
         too_fine = self.errors < grains
         if not too_fine.any():
@@ -61,10 +64,12 @@ def _error_variances(series: Standardised, block: Ints, rows: Ints, depth: int) 
     """Of each series in `block`, on `_SHORT` lags and on `depth`."""
     values = np.ascontiguousarray(series.read(slice(rows[0] - depth, rows[-1] + 1), block).T)
     newest_first = sliding_window_view(values, depth + 1, axis=1)[:, rows - rows[0], ::-1]
-    newest_first = newest_first - newest_first.mean(axis=1, keepdims=True)
+    counted = series.counted.mask(rows, block).T[:, :, None]
+    counts = np.maximum(counted.sum(axis=1, keepdims=True), 1)
+    newest_first = counted * (newest_first - (counted * newest_first).sum(axis=1, keepdims=True) / counts)
     gram = newest_first.swapaxes(1, 2) @ newest_first + _RIDGE * len(rows) * np.eye(depth + 1)
     precisions = [
-        np.linalg.inv(gram[:, : lags + 1, : lags + 1])[:, 0, 0] * (len(rows) - lags)
+        np.linalg.inv(gram[:, : lags + 1, : lags + 1])[:, 0, 0] * np.maximum(counts.ravel() - lags, 1)
         for lags in (_SHORT, depth)
     ]
     return 1 / np.abs(precisions)

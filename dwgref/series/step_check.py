@@ -10,8 +10,8 @@ from scipy import ndimage
 
 from dwgref.runtime.arrays import Floats, Ints
 from dwgref.series.autoregression import DEEPEST, LAGS, ROUNDING, net_of, regress_last, ridged
+from dwgref.series.local import TERM_CUTOFF
 from dwgref.series.segmentation import SHORTEST_LEVEL, steps_at
-from dwgref.series.standardised import TERM_CUTOFF
 
 _ROWS_PER_LAG = 4  # of the rows since the start of a trial, on average
 _SPELL = 41  # rows over which the errors' size is taken as steady

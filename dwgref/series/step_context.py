@@ -35,7 +35,8 @@ def beyond_the_others(series: Standardised, staircases: list[Staircase]) -> list
         chosen = np.argsort(-likeness)[: n_neighbours + 1]
         values = series.read(slice(None), chosen)
         levels = [_level(by_series.get(other), len(values)) / series.scale[other] for other in chosen]
-        gains.append(_deviance(values, rows) - _deviance(values - np.transpose(levels), rows))
+        own_rows = series.counted.rows_of(series.counted.labels[one], rows)
+        gains.append(_deviance(values, own_rows) - _deviance(values - np.transpose(levels), own_rows))
 
     step_rows = np.concatenate([staircase.rows for staircase in staircases])
     step_gains = np.repeat(gains, [len(staircase.rows) for staircase in staircases])

@@ -48,20 +48,23 @@ def find_steps(series: Standardised, eligible: Bools) -> list[Staircase]:
     A short autoregression proposes steps, and a long one must confirm them. A time at which several series
     step is then tried in the others too.
     """
-    search = _Search(without_trends(series))
-    if not search.models[-1].has_enough_rows:
-        return []
-    candidates = np.flatnonzero(eligible & search.series.active)
-    found = search.own_steps(candidates)
+    series = without_trends(series)
+    searches = []
+    for cohort, members in series.panel.observed.split(np.flatnonzero(eligible & series.active)):
+        models = [Autoregression.of(series, degree, cohort) for degree in _TREND_DEGREES]
+        if None not in models:
+            searches.append(_Search(series, members, [model for model in models if model]))
+    found = {one: staircase for search in searches for one, staircase in search.own_steps().items()}
     signals = [one for one, staircase in found.items() if len(staircase.rows) > MOST_STEPS]
     for one in signals:
         del found[one]
 
     if len(shared := _shared_rows(list(found.values()))):
-        for one in np.setdiff1d(candidates, signals).tolist():
-            own = found[one].rows if one in found else _NONE
-            if extended := search.with_shared_steps(one, own, shared):
-                found[one] = extended
+        for search in searches:
+            for one in np.setdiff1d(search.members, signals).tolist():
+                own = found[one].rows if one in found else _NONE
+                if extended := search.with_shared_steps(one, own, shared):
+                    found[one] = extended
     return [found[one] for one in sorted(found)]
 
 
@@ -72,18 +75,19 @@ def without_trends(series: Standardised) -> Standardised:
 
 
 class _Search:
-    """It works at positions among the complete `rows`, and answers in the panel's rows and units."""
+    """Among `members` that have the same `rows`. It works at positions among those, and answers in the
+    panel's rows and units.
+    """
 
-    def __init__(self, series: Standardised) -> None:
-        self.series = series
-        self.models = [Autoregression.of(series, degree) for degree in _TREND_DEGREES]
+    def __init__(self, series: Standardised, members: Ints, models: list[Autoregression]) -> None:
+        self.series, self.members, self.models = series, members, models
         self.rows = self.models[0].rows
         self.price = 2 * np.log(series.panel.n_series * len(self.rows) / LEVEL)  # as if every cell was tried
 
-    def own_steps(self, candidates: Ints) -> dict[int, Staircase]:
+    def own_steps(self) -> dict[int, Staircase]:
         """Those that each series shows by itself."""
         found = {}
-        for block in self.models[0].blocks(candidates, _COPIES):
+        for block in self.models[0].blocks(self.members, _COPIES):
             values = np.ascontiguousarray(self.series.read(self.rows, block).T)
             proposals = [proposed_steps(model, values, self.price) for model in self.models]
             for at in set().union(*proposals):
@@ -96,6 +100,7 @@ class _Search:
     def with_shared_steps(self, one: int, own: Ints, shared: Ints) -> Staircase | None:
         """Its steps at the `own` rows and at those `shared` rows that it supports; None if there are none."""
         own, shared = np.searchsorted(self.rows, own), np.searchsorted(self.rows, shared)
+        shared = shared[(shared >= SHORTEST_LEVEL) & (shared <= len(self.rows) - SHORTEST_LEVEL)]
         accounts = [_with_known_times(_Account(check, own), shared) for check in self._checks(one)]
         if all(len(account.starts) == len(own) for account in accounts):
             return None
@@ -118,7 +123,7 @@ class _Search:
 
     def _checks(self, one: int) -> list[StepCheck]:
         values = self.series.read(self.rows, np.array([one]))[:, 0]
-        trials = self.series.panel.trial[self.rows]
+        trials = self.series.panel.recording[self.rows]
         return [StepCheck.of(values, model.basis, trials) for model in self.models]
 
     def _staircase(self, one: int, account: _Account) -> Staircase:

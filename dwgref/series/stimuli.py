@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
-from dwgref.runtime.arrays import Bools
+from dwgref.runtime.arrays import Bools, Floats
 from dwgref.series.blocks import row_blocks
 from dwgref.series.panel import Panel
 from dwgref.series.standardised import Standardised
@@ -19,11 +20,11 @@ def slow_stimuli(panel: Panel) -> Bools:
     two_valued = ~panel.constant
     for block in row_blocks(rows, panel.n_series):
         values = panel.values[block]
-        two_valued &= ((values == low) | (values == high)).all(axis=0)
+        two_valued &= ((values == low) | (values == high) | np.isnan(values)).all(axis=0)
         if not two_valued.any():
             return two_valued
     switches = np.zeros(panel.n_series, dtype=int)
-    switches[two_valued] = np.count_nonzero(np.diff(panel.values[np.ix_(rows, two_valued)], axis=0), axis=0)
+    switches[two_valued] = np.count_nonzero(np.diff(_held(panel, two_valued), axis=0), axis=0)
     return (switches >= _FEWEST_SWITCHES) & (switches <= MOST_STEPS)
 
 
@@ -33,8 +34,13 @@ def given_stimuli(series: Standardised, stimuli: Bools) -> Standardised:
         return series
     panel, rows = series.panel, series.panel.rows(0)
     previous = np.zeros((len(panel.values), stimuli.sum()))
-    previous[rows] = panel.values[np.ix_(np.r_[rows[0], rows[:-1]], stimuli)]
+    previous[rows] = _held(panel, stimuli)[np.r_[0, : len(rows) - 1]]
     names = [*panel.exog_names, *panel.names[stimuli]]
     return Standardised(
         replace(panel, exog=np.hstack([panel.exog, previous]), exog_names=names), series.terms
     )
+
+
+def _held(panel: Panel, stimuli: Bools) -> Floats:
+    """Their values at the usable rows, held across gaps."""
+    return np.asarray(pd.DataFrame(panel.values[np.ix_(panel.rows(0), stimuli)]).ffill().bfill())

@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dwgref.factors.estimation import Estimate, Sample, estimate, smoothed
+from dwgref.factors.estimation import Estimate, estimate, smoothed
 from dwgref.factors.model import Courses, slots_from
+from dwgref.factors.sample import Sample
 from dwgref.runtime.arrays import Bools, Floats
 from dwgref.selection.evidence import add_and_drop, settle
 from dwgref.selection.proposer import Proposer
@@ -30,7 +31,7 @@ class Alternation:
 
     def __init__(self, proposer: Proposer, distinct: Bools) -> None:
         self.plain = proposer.with_factors(None)
-        self.sample = Sample(self.plain.problem.design, proposer.background.gains_at(proposer.rows), distinct)
+        self.sample = Sample(self.plain.equations, proposer.background.gains_at(proposer.rows), distinct)
 
     def start(self, guesses: Floats) -> Courses:
         """From a guess at each factor in each row."""
@@ -73,4 +74,4 @@ class Alternation:
     def extended(self, factors: Estimate) -> Estimate:
         """Those that were fitted to only the latest rows, with courses through all of these."""
         slots = slots_from(self.plain.series.panel, 0)
-        return replace(factors, courses=smoothed(self.sample, factors.model, factors.filters, slots)[0])
+        return replace(factors, courses=smoothed(self.sample, factors.model, factors.sparse, slots)[0])

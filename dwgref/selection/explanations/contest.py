@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from dwgref.design.least_squares import least_squares
 from dwgref.runtime.arrays import Bools, Floats, Ints
 from dwgref.selection.errors import Errors, principal_axes
 from dwgref.selection.explanations.alternation import Account, Alternation
@@ -42,9 +41,10 @@ class Contest:
         self._alternation, self._support, self._distinct = Alternation(proposer, distinct), support, distinct
         self._optional, self._order = ~proposer.penalty.free & ~proposer.penalty.forbidden, proposer.order
         errors = self._errors_of(support)
-        self._spread = errors.std(axis=0)
+        counted = self._alternation.sample.counted[:, distinct]
+        self._spread = np.sqrt((errors**2).sum(axis=0) / np.maximum(counted.sum(axis=0), 1))
         self._errors = errors / self._spread
-        self._yardstick = _Yardstick(errors, proposer.rows)
+        self._yardstick = _Yardstick(errors, self._spread, counted, proposer.rows)
         self._cost_without = self._yardstick.deviance(errors) + self._price(support)
 
     def with_factors(self, count: int) -> Candidate:
@@ -84,14 +84,13 @@ class Contest:
         return cost < candidate.cost + _PRICE * self._order * len(support)
 
     def _errors_of(self, support: Bools) -> Floats:
-        design = self._alternation.sample.design
-        filters = least_squares(design, support, use_rows=False)
-        return np.vstack(list(design.residuals(filters)))[:, self._distinct]
+        equations = self._alternation.sample.equations
+        return equations.errors(equations.fit(support))[:, self._distinct]
 
     def _guesses(self, count: int) -> Floats:
         """The series themselves, mixed along the axes on which their errors move together."""
         sample, (_, axes) = self._alternation.sample, principal_axes(self._errors, count)
-        series = np.vstack([future[:, self._distinct] for _, future in sample.blocks()])
+        series = np.vstack([block.future[:, self._distinct] for block in sample.blocks()])
         return series / self._spread @ axes / sample.gains[:, None]
 
     def _judged(self, account: Account) -> Candidate:
@@ -124,13 +123,18 @@ class Contest:
 
 
 class _Yardstick:
-    """The Gaussian deviance of errors like these, with their covariance shrunk to exist for wide data."""
+    """The Gaussian deviance of errors like these, with their covariance shrunk to exist for wide data.
 
-    def __init__(self, errors: Floats, rows: Ints) -> None:
+    Where a row is not `counted`, every account gets the same independent noise, and so gains nothing.
+    """
+
+    def __init__(self, errors: Floats, spread: Floats, counted: Bools, rows: Ints) -> None:
+        self._filling = np.zeros(errors.shape)
+        self._filling[~counted] = np.random.default_rng(0).standard_normal(np.count_nonzero(~counted))
         positions = np.arange(len(rows))
         ages = positions - np.maximum.accumulate(np.where(np.diff(rows, prepend=-2) > 1, positions, 0))
         self._warm = ages >= min(_WARM_UP, np.median(ages))
-        self._spread, n = errors.std(axis=0), errors.shape[1]
+        self._spread, n = spread, errors.shape[1]
         self._shrinkage = max(_LEAST_SHRINKAGE, n / self._warm.sum())
         variances = self._axis_variances(errors)
         # Shrinking dulls the deviance, and this restores what a gain in every series is worth.
@@ -140,4 +144,5 @@ class _Yardstick:
         return float(self._rows * np.log(self._axis_variances(errors) + self._shrinkage).sum())
 
     def _axis_variances(self, errors: Floats) -> Floats:
-        return np.asarray(linalg.svdvals(errors[self._warm] / self._spread) ** 2 / self._warm.sum())
+        filled = errors / self._spread + self._filling
+        return np.asarray(linalg.svdvals(filled[self._warm]) ** 2 / self._warm.sum())

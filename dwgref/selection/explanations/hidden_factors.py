@@ -28,7 +28,7 @@ def find_factors(proposer: Proposer, support: Bools, errors: Errors) -> Verdict:
     """`support` is the graph without any, and `errors` are its own."""
     if not errors.move_together:
         return Verdict()
-    n, n_rows = int(errors.distinct.sum()), min(len(errors.rows), proposer.problem.design.spare_rows)
+    n, n_rows = int(errors.distinct.sum()), min(len(errors.rows), proposer.design.spare_rows)
     most = min((n - 2) // _SERIES_PER_FACTOR, n_rows // _ROWS_PER_FACTOR, n * n_rows // _VALUES_PER_FACTOR)
     if most < 1:
         has_edges = (support & ~proposer.penalty.free).any()

@@ -12,6 +12,7 @@ from dwgref.design.lags import lagged, spaced_out
 from dwgref.runtime.arrays import Bools, Floats, Ints
 from dwgref.selection.background import OwnPast
 from dwgref.selection.errors import Errors
+from dwgref.selection.level_bias import Leak
 from dwgref.selection.proposer import Proposer
 from dwgref.series.autoregression import LEVEL, deepest
 from dwgref.series.standardised import Standardised
@@ -22,14 +23,18 @@ _FITTED_ROWS = 50_000
 _DEPENDENT = 1e-11  # a column with no more of its length left repeats the others
 
 
-def unwhite_series(errors: Errors, depth: int, level: float = LEVEL) -> Ints:
+def unwhite_series(errors: Errors, depth: int, leak: Leak, level: float = LEVEL) -> Ints:
     """Those whose errors are autocorrelated within `depth` lags, by a test that volatility cannot fool."""
     if depth < 1:
         return np.arange(0)
     spaced = spaced_out(errors.values, errors.rows)
     squares, statistics = spaced**2, np.zeros((depth, spaced.shape[1]))
+    # Terms that are fitted to each trial leave its errors with this much less.
+    taken_by_terms = np.outer(
+        leak.at(np.arange(1, depth + 1)) / (1 - leak.at(np.arange(1))), squares.sum(axis=0)
+    )
     for lag in range(1, depth + 1):
-        products = np.einsum("ts,ts->s", spaced[lag:], spaced[:-lag])
+        products = np.einsum("ts,ts->s", spaced[lag:], spaced[:-lag]) + taken_by_terms[lag - 1]
         variances = np.einsum("ts,ts->s", squares[lag:], squares[:-lag])
         statistics[lag - 1] = products**2 / np.where(variances > 0, variances, 1)
     level /= 2 * spaced.shape[1]
@@ -55,7 +60,13 @@ def fit_own_past(proposer: Proposer, support: Bools, candidates: Ints, depth: in
         values = series.read(slice(None), np.r_[target, sources])
         controls = np.hstack([shared, gains * lagged(values[:, 1:], rows, order)])
         own = gains * np.hstack([lagged(values[:, :1], rows, depth), values[rows, :1]])
-        chosen = _own_coefficients(own, controls, order, level)
+        counted = series.counted.has[rows, series.counted.labels[target]]
+        columns, taken = np.hstack([own, controls])[counted], 0
+        if counted.any() and (absorbed := series.by_trial(rows[counted], proposer.background.gains)):
+            columns, taken = absorbed.net(columns), absorbed.rank
+        if len(columns) - taken <= 2 * depth + controls.shape[1]:
+            continue
+        chosen = _own_coefficients(columns[:, : depth + 1], columns[:, depth + 1 :], taken, order, level)
         coefs[at, : len(chosen)] = chosen
     needed = coefs.any(axis=1)
     return _own_past(series, candidates[needed], coefs[needed]) if needed.any() else None
@@ -75,12 +86,11 @@ def _own_past(series: Standardised, chosen: Ints, coefs: Floats) -> OwnPast:
 
 def _free_columns(proposer: Proposer, rows: Ints) -> Floats:
     """With one draw of the factors, which may stand in for them as if they were known."""
-    design = proposer.problem.design
-    assert design.free is not None
-    return design.free(rows) + (design.doubt(rows)[0] if design.doubt else 0)
+    free, doubt = proposer.background.free_columns(proposer.series, proposer.order), proposer.design.doubt
+    return free(rows) + (doubt(rows)[0] if doubt else 0)
 
 
-def _own_coefficients(own: Floats, controls: Floats, order: int, level: float) -> Floats:
+def _own_coefficients(own: Floats, controls: Floats, taken: int, order: int, level: float) -> Floats:
     """Of the last column of `own` on as many of the others as it needs, or none if `order` are enough.
 
     It works on the rows, since the errors of a filtered series are lost in the rounding of its moments.
@@ -90,7 +100,7 @@ def _own_coefficients(own: Floats, controls: Floats, order: int, level: float) -
     independent = np.abs(triangle.diagonal()[:-1]) > _DEPENDENT * np.linalg.norm(own[:, :-1], axis=0)
     depths = np.arange(order + 1, np.logical_and.accumulate(independent).sum() + 1)
     squares = np.cumsum(triangle[::-1, -1] ** 2)[::-1] + np.finfo(float).tiny  # after 0, 1, ... lags
-    spare_rows = len(own) - basis.shape[1] - depths
+    spare_rows = len(own) - taken - basis.shape[1] - depths
     ratios = spare_rows * np.log(squares[order] / squares[depths])
     if not (ratios > special.chdtri(depths - order, level)).any():
         return np.zeros(0)

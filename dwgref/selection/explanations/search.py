@@ -12,6 +12,7 @@ from dwgref.selection.explanations.alternation import Account, Alternation
 from dwgref.selection.explanations.hidden_factors import find_factors
 from dwgref.selection.explanations.late_exog import last_exog_lag
 from dwgref.selection.explanations.own_past import fit_own_past, unwhite_series
+from dwgref.selection.explanations.short_trials import bias_of, without_level_bias
 from dwgref.selection.explanations.volatility import with_steady_scale
 from dwgref.selection.proposer import Proposer
 from dwgref.series.autoregression import deepest
@@ -27,21 +28,28 @@ class Findings:
 
 
 def first_look(proposer: Proposer, smoothed: Ints) -> Background:
-    """What shows without any graph: the own past of `smoothed` series, and times at which all are loud."""
+    """What is needed before a graph is chosen: the own past of `smoothed` series, times at which all are
+    loud, and the bias of short trials.
+    """
     series, empty, depth = proposer.series, proposer.penalty.free, deepest(proposer.series)
     own_past = fit_own_past(proposer, empty, smoothed, depth)
     background = with_steady_scale(series, own_past)
     if own_past and (background.gains is not None or len(background.bursts)):
         own_past = fit_own_past(proposer.against(background), empty, smoothed, depth)
         background = with_steady_scale(series, own_past)
-    return background
+    proposer = proposer.against(background)
+    return without_level_bias(proposer)[0] if proposer.leak.matters else background
 
 
 def second_look(proposer: Proposer, support: Bools, errors: Errors) -> Findings:
     """What the `errors` of a first graph call for. If that is nothing, the background is the same object.
 
-    Longer lags come first, since factors would imitate them.
+    The bias of short trials and longer lags come first, since factors would imitate them.
     """
+    if (bias := proposer.background.level_bias) and bias.filters.order != proposer.order:
+        background, support = without_level_bias(proposer)
+        proposer = proposer.at(proposer.order, solves=False).against(background)
+        errors = Errors.of(proposer, support)
     background = _with_longer_lags(proposer, support, errors)
     if background is not proposer.background:
         proposer = proposer.at(proposer.order, solves=False).against(background)
@@ -57,6 +65,9 @@ def second_look(proposer: Proposer, support: Bools, errors: Errors) -> Findings:
 def adapted(proposer: Proposer, support: Bools) -> Background:
     """The background of `proposer`, refitted along with the graph at its order."""
     proposer = proposer.at(proposer.order, solves=False)
+    if proposer.background.level_bias:
+        background, support = without_level_bias(proposer)
+        proposer = proposer.against(background)
     if factors := proposer.background.factors:
         alternation = Alternation(proposer, factors.model.precisions > 0)
         account = alternation.converge(Account(support, alternation.fit(support, factors.courses)))
@@ -69,7 +80,7 @@ def adapted(proposer: Proposer, support: Bools) -> Background:
 def for_refit(proposer: Proposer, support: Bools, longest: int | None) -> Proposer:
     """The equations that give the coefficients: with the bursts, and with at most `longest` own lags."""
     background = proposer.background
-    if not (background.own_past or background.factors or len(background.bursts)):
+    if not (background.own_past or background.factors or background.level_bias or len(background.bursts)):
         return proposer
     proposer = proposer.at(proposer.order, solves=False)
     if background.own_past:
@@ -80,7 +91,8 @@ def for_refit(proposer: Proposer, support: Bools, longest: int | None) -> Propos
     if factors := background.factors:
         alternation = Alternation(proposer.against(background), factors.model.precisions > 0)
         background = replace(background, factors=alternation.fit(support, factors.courses))
-    return proposer.against(replace(background, bursts=background.bursts[:0]))
+    proposer = proposer.against(replace(background, bursts=background.bursts[:0]))
+    return proposer.with_level_bias(bias_of(proposer, support)) if background.level_bias else proposer
 
 
 def _with_longer_lags(proposer: Proposer, support: Bools, errors: Errors) -> Background:
@@ -89,7 +101,7 @@ def _with_longer_lags(proposer: Proposer, support: Bools, errors: Errors) -> Bac
     if last := last_exog_lag(proposer, errors, depth):
         # A nuisance in the measurements is in the series' lags too, which reach back by the order.
         return replace(background, exog_lags=min(last + proposer.order, depth))
-    candidates = unwhite_series(errors, depth)
+    candidates = unwhite_series(errors, depth, proposer.leak)
     if background.own_past:
         candidates = np.union1d(candidates, background.own_past.series)
     own_past = fit_own_past(proposer, support, candidates, depth)

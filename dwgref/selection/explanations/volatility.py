@@ -7,8 +7,8 @@ from scipy import signal
 
 from dwgref.runtime.arrays import Floats, Ints
 from dwgref.selection.background import Background, OwnPast
-from dwgref.series.autoregression import LAGS, regress_last
-from dwgref.series.blocks import row_blocks
+from dwgref.series.autoregression import LAGS
+from dwgref.series.own_errors import OwnErrors
 from dwgref.series.standardised import Standardised
 
 _FEWEST_SERIES = 5  # with fewer, one source and its targets are already most of them
@@ -36,7 +36,8 @@ def with_steady_scale(series: Standardised, own: OwnPast | None) -> Background:
     if series.active.sum() < _FEWEST_SERIES or len(rows) < _FEWEST_ROWS + series.n_free:
         return background
     sizes = _typical_errors(series, own, rows)
-    if np.median(sizes) < _TINY:
+    rows, sizes = rows[~np.isnan(sizes)], sizes[~np.isnan(sizes)]
+    if len(rows) < _FEWEST_ROWS or np.median(sizes) < _TINY:
         return background
     usual = max(float(np.median(sizes)), _LEAST_USUAL_SIZE * float(np.sqrt(np.mean(sizes**2))))
     bursts = _bursts(rows, sizes / usual)
@@ -46,24 +47,19 @@ def with_steady_scale(series: Standardised, own: OwnPast | None) -> Background:
 
 
 def _typical_errors(series: Standardised, own: OwnPast | None, rows: Ints) -> Floats:
-    """For each row, the median over the series of the error given their own past, in standard deviations."""
-    n = series.panel.n_series
+    """For each row, the median over the series of the error given their own past, or NaN if they are few."""
 
-    def windows(block: Ints) -> Floats:
-        """As [series, lag, row], with the present last."""
-        span = slice(block[0] - LAGS, block[-1] + 1)
-        values = np.ascontiguousarray(series.read(span).T)
-        stacked = values.take(block - block[0] + np.arange(LAGS + 1)[:, None], axis=1)
+    def with_remainders(block: Ints, targets: Floats) -> None:
         if own:
-            stacked[own.series, -1] = own.remainders[block].T
-        return stacked[series.active]
+            targets[own.series] = own.remainders[block].T
 
-    blocks = list(row_blocks(rows, n * (LAGS + 1), least=64))
-    grams = sum(part @ part.swapaxes(1, 2) for part in map(windows, blocks))
-    coefs, squares = regress_last(np.asarray(grams))
-    whitening = np.c_[-coefs, np.ones(len(coefs))] / np.sqrt(squares / len(rows) + _TINY)[:, None]
-    errors = (np.einsum("sl,slt->ts", whitening, windows(block), order="C") for block in blocks)
-    return np.concatenate([np.median(np.abs(part), axis=1) for part in errors])
+    medians = []
+    for _, errors in OwnErrors(series, rows, LAGS, with_remainders).blocks():
+        ranked = np.sort(np.abs(errors), axis=1)  # with NaN last
+        counts = np.count_nonzero(~np.isnan(ranked), axis=1)
+        middle = np.take_along_axis(ranked, np.c_[(counts - 1) // 2, counts // 2], axis=1)
+        medians.append(np.where(counts >= _FEWEST_SERIES, middle.mean(axis=1), np.nan))
+    return np.concatenate(medians)
 
 
 def _bursts(rows: Ints, sizes: Floats) -> Ints:

@@ -69,7 +69,7 @@ class ExtendedBIC(Rule):
 
 def _criteria(path: RefitPath) -> Floats:
     penalty, targets = path.problem.penalty, path.traces.targets
-    n_rows = path.problem.moments.n_rows
+    n_rows = np.maximum(path.n_rows, 1)[:, None]
     n_free = penalty.free.sum(axis=1)[targets, None]
     candidates = (~penalty.forbidden).sum(axis=1)[targets, None] - n_free
     edges = path.sizes - n_free

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dwgref.design.design import Design
+from dwgref.design.equations import Equations
 from dwgref.design.layouts import Filters
-from dwgref.design.moments import Moments
 from dwgref.runtime.arguments import lambdas, number_in
 from dwgref.runtime.arrays import Floats
 from dwgref.runtime.errors import SolverError
@@ -93,9 +94,9 @@ class CrossValidation(_OnAGrid):
         for fold, (first, end) in enumerate(pairwise(cuts)):
             training = proposer.at(proposer.order, rows[:first])
             trained = CommonPath.follow(training, path.lams, None, refittable=False)
-            test = training.problem.design.held_out(rows[first:end]).moments
+            test = _TestRows(training.problem.design.held_out(rows[first:end]), proposer.equations)
             for column in range(len(trained.lams)):
-                errors[fold, column] = _prediction_error(trained.refits.filters(column), test)
+                errors[fold, column] = test.error(trained.refits.filters(column))
         table = path.table().assign(cv_error=np.average(errors, axis=0, weights=np.diff(cuts)))
         return path.lowest(table[np.isfinite(table.cv_error)], "cv_error")
 
@@ -180,7 +181,7 @@ class Fixed(Rule):
 
 
 def _most_refittable(proposer: Proposer) -> int:
-    return (proposer.problem.design.spare_rows - 1) // proposer.order
+    return (proposer.design.spare_rows - 1) // proposer.order
 
 
 def _require_refittable(proposer: Proposer, n_sources: int, setting: str) -> None:
@@ -190,8 +191,19 @@ def _require_refittable(proposer: Proposer, n_sources: int, setting: str) -> Non
         )
 
 
-def _prediction_error(filters: Filters, test: Moments) -> float:
-    """The mean square of ``y - Zb`` over the targets: ``y'y - 2 b'Z'y + b'Z'Zb``."""
-    coefs = filters.by_target()
-    change = coefs.multiply(coefs @ test.gram - 2 * test.cross).sum()
-    return float(test.power.sum() + change) / len(test.power)
+class _TestRows:
+    """Rows that were held out. A target is judged only on those that count in its equation."""
+
+    def __init__(self, design: Design, equations: Equations) -> None:
+        lacking = design.rows[~equations.mask(design.rows).all(axis=1)]
+        blocks = design.labelled(lacking) if len(lacking) else []
+        self._moments = design.moments
+        self._uncounted = [(block, ~equations.mask(block.rows)) for block in blocks]
+
+    def error(self, filters: Filters) -> float:
+        """The mean square of ``y - Zb`` over the targets: ``y'y - 2 b'Z'y + b'Z'Zb``."""
+        coefs, test = filters.by_target(), self._moments
+        total = test.power.sum() + coefs.multiply(coefs @ test.gram - 2 * test.cross).sum()
+        for block, uncounted in self._uncounted:
+            total -= np.sum((block.future - (coefs @ block.past.T).T)[uncounted] ** 2) / test.n_rows
+        return float(total) / len(test.power)
