@@ -9,14 +9,18 @@ from scipy import special
 
 from dwgref.analysis.model import Model
 from dwgref.graphs.labels import columns_by_label, labelled
-from dwgref.runtime.arguments import number_in, whole_number
+from dwgref.process.dynamics import require_room
+from dwgref.runtime.arguments import MOST_STEPS, number_in, step_count, whole_number
 from dwgref.runtime.arrays import Floats
 from dwgref.runtime.wording import listing
 from dwgref.series.door import exog_label
 from dwgref.series.terms import Timeline, term_columns
+from dwgref.tables.arrow import native_times
 from dwgref.tables.time_columns import is_temporal
 
 _EXTRA_LAGS = 8
+_SHORT_LEAD = 1000  # steps that take less time to run than the spectral radius may take to find
+_FORGOTTEN = 1e-12  # the share of the last window that is left when it no longer matters
 _DEPENDENT = 1e-6  # residuals with less of the largest spread along an axis have none there
 
 
@@ -57,15 +61,24 @@ def forecast(model: Model, steps: int, exog: Any) -> pd.DataFrame:
 
 def _forecast_as_fitted(model: Model, steps: int, exog: Any) -> pd.DataFrame:
     ending, order = model.ending, model.filters.order
-    horizon = whole_number("steps", steps) + ending.lead
+    steps = step_count(steps)
     if not len(ending.state):
         needed = max(order, len(model.lagged_drive))
         raise ValueError(f"The last trial has no {needed} complete rows in a row to forecast from.")
-    times = model.cadence.after(ending.times[: ending.origin + 1], horizon)
-    clock = ending.origin_clock + np.arange(1, horizon + 1)
+    lead = _lead_to_run(model)
+    horizon, skipped = lead + steps, ending.lead - lead
+    if horizon > MOST_STEPS:
+        raise ValueError(
+            f"The last complete rows end at {ending.times[ending.origin]}, {ending.lead:,} steps before the "
+            f"data do, and a forecast can run {MOST_STEPS:,} steps from there. "
+            "Leave out the rows after them, or ask for fewer steps."
+        )
+    require_room(horizon, len(model.names))
+    times = model.cadence.after(ending.times, horizon, row=ending.origin, skip=skipped)
+    clock = ending.origin_clock + skipped + np.arange(1, horizon + 1)
     timeline = Timeline.of([times], clock, np.full(horizon, model.n_trials - 1), model.cadence)
     terms = term_columns(model.terms, timeline, slice(None))
-    regressors = (_future_exog(model, exog, times) - model.exog_centre) / model.exog_scale
+    regressors = (_future_exog(model, exog, times, lead) - model.exog_centre) / model.exog_scale
     inputs = np.hstack([terms, regressors]) @ model.drive
     exog_path = np.vstack([ending.exog, regressors])
     for lag, effects in enumerate(model.lagged_drive, 1):
@@ -75,16 +88,26 @@ def _forecast_as_fitted(model: Model, steps: int, exog: Any) -> pd.DataFrame:
     joint_inputs = np.pad(model.scale * inputs, [(0, 0), (0, len(state))])
     joint = model.joint_process.forecast(history, horizon, joint_inputs).to_numpy()
     values = model.centre + terms @ model.levels + joint[:, : len(model.names)]
-    return pd.DataFrame(values, times, model.names).iloc[ending.lead :]
+    return pd.DataFrame(values, times, model.names).iloc[lead:]
 
 
-def _future_exog(model: Model, exog: Any, times: pd.Index) -> Floats:
+def _lead_to_run(model: Model) -> int:
+    """Of the steps from the last complete window to the data's end, the latest ones that still matter."""
+    lead = model.ending.lead
+    if lead <= _SHORT_LEAD or not model.joint_process.is_stable:
+        return lead
+    radius = max(model.joint_process.spectral_radius, _FORGOTTEN)
+    return min(lead, _SHORT_LEAD + int(np.log(_FORGOTTEN) / np.log(radius)))
+
+
+def _future_exog(model: Model, exog: Any, times: pd.Index, lead: int) -> Floats:
     if not model.exog_names:
         if exog is not None:
             raise ValueError("The network was fitted without exog, so a forecast takes none.")
         return np.zeros((len(times), 0))
     names, exog = pd.Index(model.exog_names, tupleize_cols=False), labelled(exog)
     if isinstance(exog, pd.DataFrame | pd.Series):
+        exog = exog.set_axis(native_times(exog.index))
         absent = times[~times.isin(exog.index)]
         if len(absent) and is_temporal(exog.index) and is_temporal(times):
             raise ValueError(f"exog has no row for {listing(absent, 3)}.")
@@ -93,7 +116,6 @@ def _future_exog(model: Model, exog: Any, times: pd.Index) -> Floats:
         exog = exog.rename(columns=lambda name: exog_label(name) if exog_label(name) in names else name)
     values = np.zeros((0, 0)) if exog is None else columns_by_label(exog, names, "exog")
     if len(values) != len(times) or not np.isfinite(values).all():
-        lead = model.ending.lead
         since = f", starting with the {lead} incomplete rows that end the data" if lead else ""
         raise ValueError(f"exog must give {len(times)} future rows of {listing(names)}{since}, none missing.")
     return values
@@ -101,8 +123,9 @@ def _future_exog(model: Model, exog: Any, times: pd.Index) -> Floats:
 
 def forecast_interval(model: Model, steps: int, level: float, exog: Any) -> ForecastInterval:
     quantile = special.ndtri((1 + number_in("level", level, 0, 1, closed=False)) / 2)
-    mean, lead = _forecast_as_fitted(model, steps, exog), model.ending.lead
-    spread = quantile * model.joint_process.forecast_sd(steps + lead).to_numpy()[lead:, : len(model.names)]
+    mean, lead = _forecast_as_fitted(model, steps, exog), _lead_to_run(model)
+    deviations = model.joint_process.forecast_sd(lead + len(mean)).to_numpy()
+    spread = quantile * deviations[lead:, : len(model.names)]
     restore = model.adjustments.in_data_units
     return ForecastInterval(restore(mean), restore(mean - spread), restore(mean + spread), level)
 

@@ -125,7 +125,7 @@ def placebo(data: Any, *, repeats: int = 5, seed: int = 0, **options: Any) -> Pl
     forbidden = edge_mask(options.pop("forbid", None), panel.names, "forbid")
     open_pairs = _open_pairs(panel, known=required | forbidden)
     options["forbid"] = [(source, target) for target, source in np.argwhere(forbidden).tolist()]
-    parting = way_to_part(panel, network.selection.order)
+    parting = way_to_part(panel, network.selection.order, network.terms)
 
     found, records = [], []
     for repeat in range(repeats):

@@ -1,13 +1,12 @@
 """Ways to part series from each other in time, each of which keeps every series' own course."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from dwgref.runtime.arrays import Floats, Ints
 from dwgref.runtime.wording import counted
-from dwgref.series.cadence import Cadence
 from dwgref.series.panel import Panel
 from dwgref.series.terms import CYCLE_DAYS
 
@@ -108,12 +107,18 @@ class TrialSwaps:
         return "taken from different trials"
 
 
-def way_to_part(panel: Panel, order: int) -> TimeShifts | TrialSwaps:
-    """Trials are swapped, unless they can be shifted and have a calendar or very unequal lengths."""
+def way_to_part(panel: Panel, order: int, terms: list[str]) -> TimeShifts | TrialSwaps:
+    """Trials are swapped, unless they can be shifted and have a calendar or very unequal lengths.
+
+    `terms` describes those of the real fit.
+    """
     least = max(_LEAST_SHIFT, _ORDERS_PER_SHIFT * order)
     lengths = np.bincount(panel.trial)
     typical_length = int(np.median(lengths[panel.trial]))
-    shifts = _time_shifts(panel, least, typical_length // _ROWS_PER_SHIFT)
+    weekly = any(term.startswith("weekly") for term in terms)
+    shifts = _time_shifts(
+        _with_holidays_as_gaps(panel) if weekly else panel, least, typical_length // _ROWS_PER_SHIFT
+    )
     if len(lengths) > 1:
         swaps = TrialSwaps(panel)
         if shifts is None or (shifts.cycle is None and swaps.share_kept >= _LEAST_SWAPPED):
@@ -128,7 +133,7 @@ def way_to_part(panel: Panel, order: int) -> TimeShifts | TrialSwaps:
 
 def _time_shifts(panel: Panel, least: int, most: int) -> TimeShifts | None:
     """By the longest cycle that fits, rounded to the next shorter so that it too stays in step."""
-    cycles: list[tuple[str | None, float]] = [(None, 1.0), *_cycles(panel.cadence)]
+    cycles: list[tuple[str | None, float]] = [(None, 1.0), *_cycles(panel)]
     grains = [1, *(round(period) for _, period in cycles[:-1])]
     for (cycle, period), grain in reversed(list(zip(cycles, grains))):
         whole_cycles = np.arange(most // period + 1) * period
@@ -138,10 +143,24 @@ def _time_shifts(panel: Panel, least: int, most: int) -> TimeShifts | None:
     return None
 
 
-def _cycles(cadence: Cadence) -> list[tuple[str, float]]:
+def _cycles(panel: Panel) -> list[tuple[str, float]]:
     """The calendar's cycles that span two steps or more, in steps and from the shortest."""
-    steps_per_day = cadence.weekmask.count("1") / len(cadence.weekmask) / cadence.step_in_days
-    return [(name, days * steps_per_day) for name, days in CYCLE_DAYS.items() if days * steps_per_day >= 2]
+    cadence = panel.cadence
+    periods = {name: days * cadence.steps_per_day for name, days in CYCLE_DAYS.items()}
+    periods["daily"] = cadence.steps_per_working_day
+    if cadence.skips_holidays:
+        del periods["weekly"]  # no number of steps is always a week
+        periods["yearly"] *= panel.clock.sum() / _with_holidays_as_gaps(panel).clock.sum()
+    return [(name, period) for name, period in periods.items() if period >= 2]
+
+
+def _with_holidays_as_gaps(panel: Panel) -> Panel:
+    """A shift by this clock keeps each row on its weekday, at the cost of those that meet a holiday."""
+    if not panel.cadence.skips_holidays:
+        return panel
+    cadence = replace(panel.cadence, skips_holidays=False)
+    clocks = [np.rint(cadence.positions(times) / cadence.size).astype(np.int64) for times in panel.times]
+    return replace(panel, cadence=cadence, clock=np.concatenate(clocks))
 
 
 def _rows_and_clock(panel: Panel, trial: int) -> tuple[Ints, Ints]:

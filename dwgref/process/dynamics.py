@@ -7,7 +7,13 @@ import numpy as np
 from dwgref.runtime.arrays import Floats
 from dwgref.runtime.memory import require_bytes
 
+_BYTES_PER_VALUE = 24  # a float and two working copies
 _JITTER = 1e-12  # a trace of extra noise, since constant or collinear series make a covariance singular
+
+
+def require_room(steps: int, values_per_step: int) -> None:
+    needed = _BYTES_PER_VALUE * steps * values_per_step
+    require_bytes(needed, f"{steps:,} steps of {values_per_step:,} values", "Ask for fewer steps.")
 
 
 def run(stacked: Any, state: Floats, inputs: Floats) -> Floats:
@@ -23,7 +29,7 @@ def run(stacked: Any, state: Floats, inputs: Floats) -> Floats:
 def responses(stacked: Any, steps: int) -> Floats:
     """The moving-average matrices from 0 to `steps`, as [step, target, source]."""
     n, width = stacked.shape
-    require_bytes(24 * (steps + 1) * n * n, f"{steps} steps of {n:,} series", "Ask for fewer steps.")
+    require_room(steps + 1, n * n)
     states, matrices = np.eye(width, n), []
     for _ in range(steps + 1):
         matrices.append(states[:n].copy())

@@ -12,7 +12,7 @@ from scipy import linalg, sparse
 from dwgref.graphs.labels import by_label, columns_by_label, has_labels, labels_of
 from dwgref.process import dynamics, kalman, stability
 from dwgref.process.interaction import Interaction, Measure, interaction, roles
-from dwgref.runtime.arguments import Names, as_list, number_in, position_of, whole_number
+from dwgref.runtime.arguments import Names, as_list, number_in, position_of, step_count, whole_number
 from dwgref.runtime.arrays import Floats
 from dwgref.tables.time_columns import is_temporal
 
@@ -147,9 +147,11 @@ class VARProcess:
 
     def autocovariance(self, max_lag: int) -> Floats:
         """``R[h] = E x(t) x(t - h)'`` for h from 0 to `max_lag`. For negative lags, transpose."""
+        max_lag = step_count(max_lag, least=0, name="max_lag")
+        dynamics.require_room(max_lag + 1, self.n_series**2)
         companion = stability.companion(self._stacked)
         with_the_state, blocks = self._state_cov[:, : self.n_series], []
-        for _ in range(whole_number("max_lag", max_lag, least=0) + 1):
+        for _ in range(max_lag + 1):
             blocks.append(with_the_state[: self.n_series])
             with_the_state = companion @ with_the_state
         return np.array(blocks) * np.outer(self._units, self._units)
@@ -160,6 +162,8 @@ class VARProcess:
         The first state is drawn from its exact distribution. Beyond 600 states, a run-in that is long
         enough to forget its start to eight digits takes that place.
         """
+        n_rows = whole_number("n_rows", n_rows)
+        dynamics.require_room(n_rows, self.n_series)
         self._require_stable()
         n, n_states, rng = self.n_series, self.n_series * self.order, np.random.default_rng(seed)
         factor = dynamics.square_root(self._noise) if self._noise.ndim else None
@@ -176,7 +180,7 @@ class VARProcess:
             run_in = 50 * self.order + int(np.log(_FORGOTTEN) / np.log(max(self.spectral_radius, 0.1)))
             for _ in range(run_in):
                 state = np.r_[stacked @ state + noise(1)[0], state[:-n]]
-        values = dynamics.run(stacked, state, noise(whole_number("n_rows", n_rows)))
+        values = dynamics.run(stacked, state, noise(n_rows))
         values *= self._units
         return pd.DataFrame(values, columns=self.names, copy=False)
 
@@ -191,7 +195,8 @@ class VARProcess:
         >>> VARProcess([[0.5]]).forecast([[8.0]], 3)[0].tolist()
         [4.0, 2.0, 1.0]
         """
-        shape = whole_number("steps", steps), self.n_series
+        shape = step_count(steps), self.n_series
+        dynamics.require_room(*shape)
         if isinstance(history, pd.DataFrame) and is_temporal(history.index):
             history = history.sort_index()
         past = columns_by_label(history, self.names, "history")[-self.order :]
@@ -205,7 +210,7 @@ class VARProcess:
 
     def forecast_sd(self, steps: int) -> pd.DataFrame:
         """The standard deviation of that forecast's error."""
-        responses = dynamics.responses(self._stacked, whole_number("steps", steps) - 1)
+        responses = dynamics.responses(self._stacked, step_count(steps) - 1)
         variances = np.einsum("sij,sij->si", responses @ self._noise_matrix, responses).cumsum(axis=0)
         return self._by_step(np.sqrt(np.maximum(variances, 0)) * self._units)
 
@@ -215,7 +220,8 @@ class VARProcess:
         The shock is one unit of the source alone. With `orthogonal` it is one standard deviation,
         and passes at once to the correlated series in later columns, so the column order matters.
         """
-        responses = dynamics.responses(self._stacked, whole_number("steps", steps, least=0))
+        steps = step_count(steps, least=0)
+        responses = dynamics.responses(self._stacked, steps)
         if orthogonal:
             responses = self._units[:, None] * (responses @ dynamics.shocks(self._noise_matrix))
         else:
@@ -229,7 +235,7 @@ class VARProcess:
 
         Those shocks depend on the order of the columns, and so do the shares.
         """
-        responses = dynamics.responses(self._stacked, whole_number("steps", steps) - 1)
+        responses = dynamics.responses(self._stacked, step_count(steps) - 1)
         parts = ((responses @ dynamics.shocks(self._noise_matrix)) ** 2).sum(axis=0)
         shares = parts.T / parts.sum(axis=1)
         return pd.DataFrame(shares, self.names.rename("source"), self.names.rename("target"))

@@ -11,6 +11,7 @@ from dwgref.runtime.arrays import Floats
 from dwgref.runtime.wording import listing
 
 Names = Hashable | Sequence[Hashable]
+MOST_STEPS = 100_000  # a few seconds' work, and far beyond what any fit can foresee
 
 
 def as_list(value: Any) -> list[Any]:
@@ -46,6 +47,14 @@ def whole_number(name: str, value: object, least: int = 1) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
         raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
     return int(value)
+
+
+def step_count(value: object, least: int = 1, name: str = "steps") -> int:
+    """How far to run a process, which takes time and memory in proportion."""
+    steps = whole_number(name, value, least)
+    if steps > MOST_STEPS:
+        raise ValueError(f"{name} must be at most {MOST_STEPS:,}, not {steps:,}.")
+    return steps
 
 
 def number_in(name: str, value: object, low: float, high: float = np.inf, *, closed: bool = True) -> float:

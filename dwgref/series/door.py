@@ -8,13 +8,16 @@ import pandas as pd
 
 from dwgref.runtime.arguments import as_list, checked_options
 from dwgref.runtime.wording import listing, option
-from dwgref.series.cadence import Cadence
+from dwgref.series.calendars import holiday_notes, infer_cadence
 from dwgref.series.glitches import without_glitches
 from dwgref.series.panel import Panel
 from dwgref.series.preparation import Transform, fill_forward, transformed, transformed_names
+from dwgref.series.stray_rows import without_closed_days, without_far_dates
+from dwgref.tables.arrow import native_times
 from dwgref.tables.frames import frames_of
 from dwgref.tables.table import Trial
 from dwgref.tables.tidy import TableOptions, tidy
+from dwgref.tables.trials import distinct
 
 
 class DataOptions(TableOptions, total=False):
@@ -33,13 +36,15 @@ def as_panel(data: Any, exog: Any = None, **options: Unpack[DataOptions]) -> Pan
     keep_glitches = options.pop("keep_glitches", False)
     frames, exog_names = _with_exog(frames_of(data), exog)
     trials = _tidied(frames, exog_names, options)
-    trial_names = [trial.name or str(number) for number, trial in enumerate(trials)]
+    trial_names = distinct([trial.name or str(number) for number, trial in enumerate(trials)])
     notes = list(dict.fromkeys(note for trial in trials for note in trial.notes))
 
     tables = _same_columns([trial.frame for trial in trials], trial_names)
     columns = tables[0].columns
     is_exog = columns.map(str).isin([*map(str, exog_names)]) if exog_names else np.zeros(len(columns), bool)
-    cadence = Cadence.infer([table.index for table in tables])
+    tables = without_closed_days(without_far_dates(tables, notes), ~is_exog)
+    cadence = infer_cadence([table.index for table in tables])
+    notes += holiday_notes(cadence, [table.index for table in tables])
     if not keep_glitches:
         tables = without_glitches(tables, notes)
     if fill:
@@ -114,10 +119,11 @@ def exog_label(name: Hashable) -> str:
 
 def _on_the_rows_of(frame: pd.DataFrame, extra: pd.DataFrame) -> pd.DataFrame:
     """By label. Rows that only count from 0, or that count and do not match, go by position."""
-    unlabelled = extra.index.equals(pd.RangeIndex(len(extra))) or extra.index.equals(frame.index)
-    if not unlabelled and extra.index.is_unique and frame.index.isin(extra.index).all():
-        return extra.loc[frame.index]
-    if not unlabelled and not isinstance(extra.index, pd.RangeIndex):
+    wanted, given = native_times(frame.index), native_times(extra.index)
+    unlabelled = given.equals(pd.RangeIndex(len(extra))) or given.equals(wanted)
+    if not unlabelled and given.is_unique and wanted.isin(given).all():
+        extra = extra.set_axis(given).loc[wanted]
+    elif not unlabelled and not isinstance(given, pd.RangeIndex):
         raise ValueError("exog and data have different row labels; give them the same index.")
     return extra.set_axis(frame.index)
 
@@ -137,6 +143,8 @@ def _names_columns(exog: Any, frame: pd.DataFrame) -> bool:
 def _same_columns(tables: list[pd.DataFrame], names: list[str]) -> list[pd.DataFrame]:
     columns = tables[0].columns
     for table, name in zip(tables[1:], names[1:]):
+        if table.columns.equals(columns):
+            continue
         if len(odd := columns.symmetric_difference(table.columns, sort=False)):
             raise ValueError(
                 f"Trials {names[0]!r} and {name!r} do not hold the same series: {listing(odd)} is in "

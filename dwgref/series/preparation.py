@@ -7,35 +7,72 @@ import numpy as np
 import pandas as pd
 
 from dwgref.runtime.arguments import as_list, position_of, whole_number
-from dwgref.runtime.arrays import Ints
+from dwgref.runtime.arrays import Bools, Floats, Ints
 from dwgref.runtime.wording import counted, listing, option
 from dwgref.series.cadence import Cadence
 
 Transform = str | Sequence[str]
 TRANSFORMS = {"log": ["log"], "diff": ["diff"], "logdiff": ["log", "diff"]}
+_ALWAYS_ADDED = 100_000  # rows that `fill` may add to any data
+_MOST_ADDED_PER_ROW = 10
 
 
 def fill_forward(
     trials: list[pd.DataFrame], cadence: Cadence, longest: int, notes: list[str]
 ) -> list[pd.DataFrame]:
     """Repeat the last value across each gap of at most `longest` steps; longer gaps stay whole."""
-    longest, filled, count = whole_number("fill", longest, least=0), [], 0
-    for trial in trials:
-        skipped = np.diff(cadence.clock(trial.index)) - 1
-        added = [
-            cadence.after(trial.index[row : row + 1], int(skipped[row]))
-            for row in np.flatnonzero((skipped > 0) & (skipped <= longest))
-        ]
-        trial = trial.reindex(trial.index.append(added).unique().sort_values()) if added else trial
-        seen = trial.notna().mul(cadence.clock(trial.index), axis=0).where(trial.notna())
-        following = seen.bfill().fillna(cadence.clock(trial.index)[-1] + 1)
-        short = trial.isna() & (following - seen.ffill() <= longest + 1)
-        filled.append(trial.mask(short, trial.ffill()))
-        count += int(short.to_numpy().sum())
+    longest = whole_number("fill", longest, least=0)
+    clocks = [cadence.clock(trial.index) for trial in trials]
+    n_added = sum(int(_rows_to_add(clock, longest).sum()) for clock in clocks)
+    n_rows = sum(map(len, trials))
+    if n_added > max(_ALWAYS_ADDED, _MOST_ADDED_PER_ROW * n_rows):
+        raise ValueError(
+            f"{option('fill', longest)} would add {counted(n_added, 'row')} to the {n_rows:,} given. "
+            "Fill only shorter gaps, or check the times for a mistake."
+        )
+    filled, count = [], 0
+    for trial, clock in zip(trials, clocks):
+        trial, clock = _with_short_gaps_as_rows(trial, clock, cadence, longest)
+        given = trial.to_numpy()
+        values = _carried_forward(given, clock, longest)
+        count += int(np.isnan(given).sum() - np.isnan(values).sum())
+        filled.append(pd.DataFrame(values, trial.index, trial.columns, copy=False))
     notes.append(
         f"Filled {counted(count, 'missing value')} forward, in gaps of at most {counted(longest, 'step')}."
     )
     return filled
+
+
+def _rows_to_add(clock: Ints, longest: int) -> Ints:
+    """After each row but the last."""
+    skipped = np.diff(clock) - 1
+    return np.where(skipped <= min(longest, int(clock[-1])), skipped, 0)
+
+
+def _with_short_gaps_as_rows(
+    trial: pd.DataFrame, clock: Ints, cadence: Cadence, longest: int
+) -> tuple[pd.DataFrame, Ints]:
+    counts = _rows_to_add(clock, longest)
+    added = [
+        cadence.after(trial.index[row : row + 2], int(counts[row]), row=0) for row in np.flatnonzero(counts)
+    ]
+    if not added:
+        return trial, clock
+    trial = trial.reindex(trial.index.append(added).unique().sort_values())
+    return trial, cadence.clock(trial.index)
+
+
+def _carried_forward(values: Floats, clock: Ints, longest: int) -> Floats:
+    missing = np.isnan(values)
+    if not missing.any():
+        return values
+    n_rows = len(values)
+    rows = np.arange(n_rows)[:, None]
+    previous = np.maximum.accumulate(np.where(missing, -1, rows))
+    following = np.minimum.accumulate(np.where(missing, n_rows, rows)[::-1])[::-1]
+    steps = np.append(clock, clock[-1] + 1)  # a gap at the end closes just after it
+    short = (previous >= 0) & (steps[following] - steps[previous] - 1 <= min(longest, int(clock[-1])))
+    return np.where(short, np.take_along_axis(values, previous, axis=0), values)
 
 
 def transformed(
@@ -43,28 +80,33 @@ def transformed(
 ) -> tuple[list[pd.DataFrame], list[Ints]]:
     """Transform all columns, or each that a mapping names. Nothing is differenced across a gap."""
     columns = trials[0].columns
+    values = np.vstack([trial.to_numpy() for trial in trials])
+    follows = np.concatenate([np.diff(clock, prepend=clock[0]) == 1 for clock in clocks])
     if isinstance(transform, Mapping):
         plans = [([columns[position_of(name, columns)]], _steps(words)) for name, words in transform.items()]
         notes += [_took(steps, listing(names)) for names, steps in plans if steps]
     else:
         steps = _steps(transform)
-        spared = [name for name in exog if _is_spared(trials, clocks, name, steps)]
+        spared = [name for name in exog if _is_spared(values[:, [columns.get_loc(name)]], follows, steps)]
         plans = [([name for name in columns if name not in spared], steps)]
         covered = [name for name in exog if name not in spared]
         notes.append(_took(steps, "every series" + (f" and of {listing(covered)}" if covered else "")))
         if spared:
             notes.append(f"Did not transform {listing(spared)}: an indicator, or a regressor without a log.")
 
-    trials = [trial.copy() for trial in trials]
     for names, steps in plans:
-        for trial, clock in zip(trials, clocks):
-            trial[names] = _apply(steps, trial[names], clock)
+        at = columns.get_indexer(pd.Index(names, tupleize_cols=False))
+        try:
+            values[:, at] = _apply(steps, values[:, at], follows)
+        except _NoLog as error:
+            raise ValueError(_why_no_log(error.values, names, trials)) from None
     emptied = max(steps.count("diff") for _, steps in plans)  # these first rows are no gap
-    starts = [min(emptied, len(trial) - 1) for trial in trials]
-    return (
-        [trial.iloc[start:] for trial, start in zip(trials, starts)],
-        [clock[start:] - clock[start] for clock, start in zip(clocks, starts)],
-    )
+    tables, new_clocks = [], []
+    for trial, clock, part in zip(trials, clocks, np.split(values, np.cumsum([*map(len, trials)]))):
+        start = min(emptied, len(trial) - 1)
+        tables.append(pd.DataFrame(part[start:], trial.index[start:], columns, copy=False))
+        new_clocks.append(clock[start:] - clock[start])
+    return tables, new_clocks
 
 
 def transformed_names(transform: Any, columns: pd.Index) -> frozenset[Hashable]:
@@ -85,34 +127,41 @@ def _took(steps: list[str], which: str) -> str:
     return f"Took {', then '.join(steps)} of {which}; results are in those units."
 
 
-def _is_spared(trials: list[pd.DataFrame], clocks: list[Ints], name: Hashable, steps: list[str]) -> bool:
+class _NoLog(Exception):
+    """Some of `values` are not positive."""
+
+    def __init__(self, values: Floats) -> None:
+        self.values = values
+
+
+def _is_spared(values: Floats, follows: Bools, steps: list[str]) -> bool:
     """Whether an exogenous regressor is an indicator, such as of holidays, or cannot take these steps."""
-    if all(trial[name].dropna().isin([0, 1]).all() for trial in trials):
+    if np.isin(values[~np.isnan(values)], [0, 1]).all():
         return True
     try:
-        for trial, clock in zip(trials, clocks):
-            _apply(steps, trial[[name]], clock)
-    except ValueError:
+        _apply(steps, values, follows)
+    except _NoLog:
         return True
     return False
 
 
-def _apply(steps: list[str], table: pd.DataFrame, clock: Ints) -> pd.DataFrame:
+def _apply(steps: list[str], values: Floats, follows: Bools) -> Floats:
+    """`follows` marks the rows that are one step after the row above."""
     for step in steps:
-        table = _log(table) if step == "log" else _difference(table, clock)
-    return table
+        if step == "diff":
+            values = np.where(follows[:, None], values - np.roll(values, 1, axis=0), np.nan)
+        elif (values <= 0).any():
+            raise _NoLog(values)
+        else:
+            values = np.log(values)
+    return values
 
 
-def _log(table: pd.DataFrame) -> pd.DataFrame:
-    if (table <= 0).any(axis=None):
-        row, column = np.argwhere((table <= 0).to_numpy())[0]
-        culprits = list(table.columns[(table <= 0).any()])
-        raise ValueError(
-            f"Series {table.columns[column]!r} is {table.iat[row, column]:g} at {table.index[row]}, "
-            f"so it has no log. Leave such series out with {option('exclude', culprits)}."
-        )
-    return np.log(table)
-
-
-def _difference(table: pd.DataFrame, clock: Ints) -> pd.DataFrame:
-    return table.diff().mul(np.where(np.diff(clock, prepend=clock[0]) == 1, 1, np.nan), axis=0)
+def _why_no_log(values: Floats, names: list[Hashable], trials: list[pd.DataFrame]) -> str:
+    row, column = np.argwhere(values <= 0)[0]
+    time = trials[0].index.append([trial.index for trial in trials[1:]])[row]
+    culprits = [names[at] for at in np.flatnonzero((values <= 0).any(axis=0))]
+    return (
+        f"Series {names[column]!r} is {values[row, column]:g} at {time}, "
+        f"so it has no log. Leave such series out with {option('exclude', culprits)}."
+    )

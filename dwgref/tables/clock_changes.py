@@ -18,9 +18,12 @@ _ZONES = (
 
 def in_time_order(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """`table` sorted by its index, which must then have no repeats."""
+    freq = table.index.freq if isinstance(table.index, pd.DatetimeIndex) else None
+    if freq is not None and table.index.is_monotonic_increasing:
+        return table
     reversed_rows = not table.index.is_monotonic_increasing and table.index[0] > table.index[-1]
     table = table.iloc[::-1] if reversed_rows else table  # so that a repeated hour comes in its own order
-    if isinstance(table.index, pd.DatetimeIndex) and table.index.tz is None and len(table) > 2:
+    if isinstance(table.index, pd.DatetimeIndex) and table.index.tz is None and len(table) > 2 and not freq:
         table = _with_daylight_saving(table, notes)
     if table.index.has_duplicates:
         repeated = table.index[table.index.duplicated()].unique()

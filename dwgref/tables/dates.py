@@ -23,6 +23,9 @@ _RESPELLED = [
 ]
 _NAMED_MONTH_FORMATS = ("%b-%y", "%b %y", "%d-%b-%y", "%d %b %y", "%b %Y", "%B %Y", "%b-%Y", "%Y-%b", "%Y %b")
 _DATE_NAMES = {"date", "datetime", "datum", "fecha"}
+_YEARS_PER_CYCLE, _CYCLE = 400, np.timedelta64(146_097, "D")  # after which the calendar repeats
+_IN_REACH = 1800  # a whole cycle from this year fits in nanoseconds
+_PLAUSIBLE = 0.9  # of packed dates lie in recent centuries; the rest may be mistyped
 _PACKED_FORMATS = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 
 
@@ -54,7 +57,9 @@ def packed_dates(values: pd.Series) -> pd.Series | None:
     text = values.astype("int64").astype(str)
     form = _PACKED_FORMATS.get(len(text.iloc[0]))
     dates = pd.to_datetime(text, format=form, errors="coerce") if form else None
-    return dates if dates is not None and dates.dt.year.between(1700, 2200).all() else None
+    if dates is None or dates.hasnans:
+        return None
+    return dates if dates.dt.year.between(1700, 2200).mean() >= _PLAUSIBLE else None
 
 
 def _dotted_months(values: pd.Series) -> pd.Series | None:
@@ -85,7 +90,24 @@ def _times_of_day(text: pd.Series) -> pd.Series:
 
 def _convert(text: pd.Series, form: str) -> pd.Series:
     zoned = text.str.contains(r"\d:\d\d.*(?:[-+]\d\d:?\d\d|Z|UTC)$").any()
-    return pd.to_datetime(text, format=form, errors="coerce", utc=bool(zoned))
+    dates = pd.to_datetime(text, format=form, errors="coerce", utc=bool(zoned))
+    return dates if zoned or dates.dt.unit != "ns" else _in_any_century(text, form, dates)
+
+
+def _in_any_century(text: pd.Series, form: str, dates: pd.Series) -> pd.Series:
+    """Pandas 2 reads text as nanoseconds, and so loses the dates before 1677 and after 2262."""
+    years = pd.to_numeric(text[dates.isna()].str.extract(r"(?<!\d)(\d{4})(?!\d)")[0]).dropna().astype(int)
+    years = years[~years.between(pd.Timestamp.min.year + 1, pd.Timestamp.max.year - 1)]
+    if years.empty:
+        return dates
+    stand_ins = _IN_REACH + (years - _IN_REACH) % _YEARS_PER_CYCLE
+    moved = [
+        cell.replace(f"{year:04}", str(new), 1)
+        for cell, year, new in zip(text[years.index], years, stand_ins)
+    ]
+    cycles = ((years - stand_ins) // _YEARS_PER_CYCLE).to_numpy()
+    read = pd.to_datetime(moved, format=form, errors="coerce").as_unit("us").to_numpy()
+    return dates.dt.as_unit("us").fillna(pd.Series(read + cycles * _CYCLE, years.index))
 
 
 def _first_format_that_fits(text: pd.Series) -> pd.Series:

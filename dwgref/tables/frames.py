@@ -10,6 +10,7 @@ import pandas as pd
 from dwgref.runtime.arguments import Names, as_list, is_flag, position_of
 from dwgref.runtime.memory import require_memory
 from dwgref.runtime.wording import listing, option
+from dwgref.tables.arrow import is_arrow_time, native_times
 from dwgref.tables.time_columns import is_temporal
 
 
@@ -35,6 +36,11 @@ def _frame(table: Any) -> pd.DataFrame:
     if array.ndim not in (1, 2):
         raise ValueError(f"data must have rows (time) and columns (series), but its shape is {array.shape}.")
     return pd.DataFrame(array, copy=False)
+
+
+def only_counts(index: pd.Index) -> bool:
+    """Whether the index merely numbers the rows."""
+    return isinstance(index, pd.RangeIndex) and index.step == 1 and index.name is None
 
 
 @dataclass
@@ -65,10 +71,8 @@ class Draft:
                 f"The table is empty: it has {frame.shape[0]} rows and {frame.shape[1]} columns."
             )
         require_memory(len(frame), n_chosen or frame.shape[1], order=1)
-        index, draft = (
-            frame.index,
-            cls(pd.DataFrame(frame, copy=False).copy(deep=False), frame.index, by_line),
-        )
+        index = native_times(frame.index)
+        draft = cls(pd.DataFrame(frame, copy=False).copy(deep=False), index, by_line)
         draft.frame.index, draft.frame.attrs = pd.RangeIndex(len(frame)), {}
         if isinstance(frame.columns, pd.MultiIndex):
             draft.frame.columns = [" ".join(map(str, name)).strip() for name in frame.columns]
@@ -76,9 +80,11 @@ class Draft:
             repeated = listing(draft.frame.columns[draft.frame.columns.duplicated()].unique())
             otherwise = f", or tell them apart with {option('number_repeats', True)}" if by_line else ""
             raise ValueError(f"These column names occur more than once: {repeated}. Rename them{otherwise}.")
-        counting = isinstance(index, pd.RangeIndex) and index.step == 1 and index.name is None
-        for level in range(0 if by_line or counting else index.nlevels):
-            values = index.get_level_values(level)
+        for name, dtype in draft.frame.dtypes.items():
+            if is_arrow_time(dtype):
+                draft.frame[name] = native_times(draft.frame[name])
+        for level in range(0 if by_line or only_counts(index) else index.nlevels):
+            values = native_times(index.get_level_values(level))
             name = values.name if values.name is not None else "time" if is_temporal(values) else "level_0"
             name = name if name not in draft.frame.columns else f"{name} (index {level})"
             draft.frame = pd.concat([pd.Series(values, name=name), draft.frame], axis=1)

@@ -14,11 +14,11 @@ from dwgref.tables.clock_changes import in_time_order
 from dwgref.tables.dates import parse_times
 from dwgref.tables.frames import Draft
 from dwgref.tables.numbers import parse_number
+from dwgref.tables.ready import ready_trial
 from dwgref.tables.table import Trial, reading_of
 from dwgref.tables.time_columns import combine_time, find_time, is_counter, is_temporal, is_unnamed, plain
+from dwgref.tables.trials import rows_of_each, take_trials
 
-_TRIAL_NAMES = {"trial", "run", "subject", "session", "replicate", "episode", "experiment", "participant"}
-_TRIAL_NAMES |= {"id", "patient"}
 _MONTHS = {
     name.casefold(): k
     for names in (calendar.month_name, calendar.month_abbr)
@@ -53,6 +53,10 @@ def tidy(
     The columns in `keep`, like those in `columns`, are taken as they are and given no other role.
     So are those that the reader has already settled as series.
     """
+    no_options = all(given is None for given in (columns, exclude, time, trial)) and not by_line
+    ready = ready_trial(frame) if no_options else None
+    if ready and all(name in ready.frame.columns for name in as_list(keep)):
+        return [ready]
     earlier = reading_of(frame)
     time = bool(time) if is_flag(time) else time
     draft = Draft.open(frame, by_line, len(as_list(columns)))
@@ -60,7 +64,7 @@ def tidy(
     wanted = list(dict.fromkeys(chosen + draft.resolve(keep)))
     protected = {*wanted, *earlier.series}
     draft.leave_out(draft.resolve(exclude), "as asked")
-    trials = _take_trials(draft, trial, protected)
+    trials, trial_names = take_trials(draft, trial, protected)
     _convert_text(draft, dayfirst if time is not False else True)
     # An array's columns are all series, because only their position identifies them.
     bare = isinstance(frame.columns, pd.RangeIndex)
@@ -84,40 +88,10 @@ def tidy(
     if by_line and stamps is None:
         _refuse_total(draft, values)
     parts = _split(draft, values, stamps, trials)
-    notes = [*earlier.notes, *draft.notes]
-    return [Trial(part, name or earlier.trial, notes) for name, part in parts]
-
-
-def _take_trials(draft: Draft, trial: Names | bool | None, protected: set[Hashable]) -> pd.Series | None:
-    """Each row's trial: a value of one column, or a tuple of those of several."""
-    if is_flag(trial) and not trial:
-        return None
-    names = _find_trial_column(draft, protected) if trial is None or is_flag(trial) else draft.resolve(trial)
-    columns = [draft.frame.pop(name) for name in dict.fromkeys(names)]
-    for column in columns:
-        if column.isna().any():
-            raise draft.stray(int(column.isna().argmax()), f"the trial column {column.name!r} is empty")
-    if len(columns) > 1:
-        return pd.Series(list(zip(*columns)))
-    return columns[0] if columns else None
-
-
-def _find_trial_column(draft: Draft, protected: set[Hashable]) -> list[Hashable]:
-    for name in draft.frame.columns:
-        named = isinstance(name, str) and (
-            plain(name).removesuffix(" number") in _TRIAL_NAMES or plain(name).endswith(" id")
-        )
-        if named and name not in protected and _forms_groups(draft.frame[name]):
-            draft.notes.append(f"Trials are taken from {name!r}.")
-            return [name]
-    return []
-
-
-def _forms_groups(column: pd.Series) -> bool:
-    """Whether each value has one block of rows, or about as many as the others; a series' values do not."""
-    sizes, codes = column.value_counts(), pd.factorize(column.dropna())[0]
-    in_blocks = np.count_nonzero(np.diff(codes)) < len(sizes)
-    return bool(0 < 3 * len(sizes) <= len(column) and (in_blocks or sizes.max() <= 1.25 * sizes.min()))
+    notes = list(dict.fromkeys([*earlier.notes, *draft.notes]))
+    if trials is None:
+        return [Trial(parts[0], earlier.trial, notes)]
+    return [Trial(part, name, notes) for part, name in zip(parts, trial_names)]
 
 
 def _convert_text(draft: Draft, dayfirst: bool | None) -> None:
@@ -262,22 +236,14 @@ def _refuse_total(draft: Draft, values: pd.DataFrame) -> None:
 
 def _split(
     draft: Draft, values: pd.DataFrame, stamps: pd.Series | None, trials: pd.Series | None
-) -> list[tuple[str | None, pd.DataFrame]]:
+) -> list[pd.DataFrame]:
     if stamps is not None:
         values.index = pd.Index(stamps)
         if is_temporal(draft.labels) and values.index.equals(draft.labels):
             values.index = draft.labels  # keeps its frequency
-    groups = [(None, values)] if trials is None else values.groupby(trials.to_numpy(), sort=False)
-    parts = []
-    for label, part in groups:
-        if stamps is None:
-            part.index = pd.RangeIndex(len(part))
-        else:
-            part = in_time_order(part, draft.notes)
-        parts.append((None if label is None else _trial_name(label), part))
+    parts = [values] if trials is None else [values.take(rows) for rows in rows_of_each(trials)]
+    if stamps is not None:
+        return [in_time_order(part, draft.notes) for part in parts]
+    for part in parts:
+        part.index = pd.RangeIndex(len(part))
     return parts
-
-
-def _trial_name(label: Hashable) -> str:
-    parts = label if isinstance(label, tuple) else [label]
-    return " ".join(f"{part:g}" if isinstance(part, float) else str(part) for part in parts)

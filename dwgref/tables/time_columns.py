@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from dwgref.runtime.arrays import Bools, Floats
 from dwgref.runtime.wording import option
 from dwgref.tables.dates import packed_dates
 
@@ -19,6 +20,7 @@ _MAYBE_TIME = re.compile(
     r"|(milli)?sec(ond)?|ms|minute|hour|day|(epi|iso|year)? ?week|month|quarter"
     r"|created( at)?|unix( ?time)?)s?( (no|nr|number|id|index|#))?"
 )
+_SEPARATORS = re.compile(r"[_.\s]+")
 _UNNAMED = re.compile(r"|unnamed: \d+|column 1|level 0")
 _SYNONYMS = {"yr": "year", "jahr": "year", "mo": "month", "monat": "month", "dy": "day", "tag": "day"}
 _SYNONYMS |= {"doy": "day of year", "dayofyear": "day of year", "hr": "hour"}
@@ -36,12 +38,24 @@ _CALENDAR = {
 
 
 def plain(name: Hashable) -> str:
-    text = re.sub(r"[_.\s]+", " ", str(name)).strip().casefold()
+    text = _SEPARATORS.sub(" ", str(name)).strip().casefold()
     return _SYNONYMS.get(text, text)
 
 
 def is_unnamed(name: Hashable) -> bool:
     return bool(_UNNAMED.fullmatch(plain(name)))
+
+
+def suggests_time(name: Hashable) -> bool:
+    """Whether a column of numbers with this name might be a time or a counter."""
+    text = plain(name)
+    return text in _CALENDAR or any(words.fullmatch(text) for words in (_ALWAYS_TIME, _MAYBE_TIME, _UNNAMED))
+
+
+def starts_evenly(first_rows: Floats) -> Bools:
+    """Whether three values rise or fall by equal steps, as a counter's do."""
+    a, b, c = first_rows.clip(-1e100, 1e100)
+    return (a != b) & (np.abs((b - a) - (c - b)) <= 1e-6 * np.abs(c - b))
 
 
 def is_temporal(column: pd.Series | pd.Index) -> bool:
@@ -103,8 +117,8 @@ def is_counter(column: pd.Series, trials: pd.Series | None) -> bool:
         and column.between(1000, 3000).all()
     ):
         return True
-    a, b, c = column.iloc[:3].to_numpy(dtype=float, na_value=np.nan).clip(-1e100, 1e100)
-    return counts_time(column, trials, suspected=bool(a != b and np.isclose(b - a, c - b, rtol=1e-6, atol=0)))
+    first_rows = column.array[:3].to_numpy(dtype=float, na_value=np.nan)
+    return counts_time(column, trials, suspected=bool(starts_evenly(first_rows)))
 
 
 def combine_time(parts: list[pd.Series]) -> pd.Series:

@@ -15,7 +15,7 @@ UNADJUSTED = {"order": 1, "terms": None, "adjust": False}
 def parted(data, order=1):
     """The way, and for each of its stretches which of the panel's rows each group reads."""
     panel = as_panel(data, None)
-    way = way_to_part(panel, order)
+    way = way_to_part(panel, order, [])
     stretches = way.draw(np.random.default_rng(0))
     groups = range(way.n_groups)
     numbers = np.arange(len(panel.values))[:, None]

@@ -53,7 +53,8 @@ def test_a_saved_network_opens_whole(tmp_path, make):
 
 
 @pytest.mark.parametrize(
-    ("version", "name"), [*((1, name) for name in ("hourly", "cv", "intensity", "bic", "burst")), (2, "exog")]
+    ("version", "name"),
+    [*((1, name) for name in ("hourly", "cv", "intensity", "bic", "burst")), (2, "exog"), (3, "month_ends")],
 )
 def test_earlier_versions_keep_opening(version, name, tmp_path):
     """Earlier code saved these files, and computed what is expected. They are never to be written again."""
@@ -110,11 +111,12 @@ def test_a_file_holds_exactly_the_documented_fields(tmp_path):
     fit(chain()).save(tmp_path / "net")
     with np.load(tmp_path / "net") as archive:
         header = json.loads(archive["header"].tobytes())
-    assert header["version"] == 3
+    assert header["version"] == 4
     assert " ".join(header["fields"]) == (
         "series scores not_identifiable notes edge_targets edge_sources edge_lags centre scale terms "
         "term_levels free_coefficients exog exog_centre exog_scale noise_sd residuals residual_runs n_rows "
-        "n_trials cadence times recent_values last_window last_window_row last_window_step "
+        "n_trials cadence cadence_offset skips_holidays times recent_values last_window "
+        "last_window_row last_window_step "
         "steps_after_window rule rule_description rule_table rule_curve score_name lam threshold fdr "
         "burst_rows at_grid_end l2_ratio gap gap_cause order_criteria order_criterion logs steps "
         "lagged_exog_coefficients last_exog rounded own_lags weighted rows_set_aside factor_loadings "

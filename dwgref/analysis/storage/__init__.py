@@ -14,10 +14,11 @@ from typing import Any
 import numpy as np
 
 from dwgref.analysis.model import Result
-from dwgref.analysis.storage import schema, version_1, version_2
+from dwgref.analysis.storage import schema, version_1, version_2, version_3
 from dwgref.runtime.replacing import replacing
 
-FORMAT, VERSION = "dwgref network", 3
+FORMAT, VERSION = "dwgref network", 4
+_UPGRADES = {2: version_2.upgrade, 3: version_3.upgrade}
 _ZIP = b"PK\x03\x04"
 _DAMAGE = zipfile.BadZipFile, zlib.error, EOFError, OSError, LookupError, TypeError, ValueError, RuntimeError
 
@@ -54,4 +55,7 @@ def _fields(header: dict[str, Any], archive: Any) -> dict[str, Any]:
         fields = version_1.read(header, archive)
     else:
         fields = schema.decode(header["fields"], archive)
-    return version_2.upgrade(fields) if header["version"] <= 2 else fields
+    for version, upgrade in _UPGRADES.items():
+        if header["version"] <= version:
+            fields = upgrade(fields)
+    return fields

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from dwgref.analysis.storage.labels import decode_label, encode_label, zone_name
+from dwgref.analysis.storage.offsets import decode_offset, encode_offset
 
 _PLAIN = "biufmM"  # NumPy's kinds of array that need no pickle
 
@@ -89,16 +90,8 @@ def _encode_index(index: pd.Index, arrays: Arrays) -> dict[str, Any]:
     else:
         parts = {"labels": [encode_label(label) for label in index], "objects": bool(index.dtype == object)}
     if isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex) and index.freq is not None:
-        parts["freq"] = _frequency_name(index)
+        parts["offset"] = encode_offset(index.freq)
     return {"name": encode_label(index.name), **parts}
-
-
-def _frequency_name(index: Any) -> str | None:
-    """None for a step that pandas cannot rebuild from its name, such as a calendar with holidays."""
-    try:
-        return index.freqstr if pd.tseries.frequencies.to_offset(index.freqstr) == index.freq else None
-    except ValueError:
-        return None
 
 
 def _decode_index(stored: dict[str, Any], archive: Any) -> pd.Index:
@@ -119,7 +112,9 @@ def _decode_index(stored: dict[str, Any], archive: Any) -> pd.Index:
             index = pd.Index([*map(decode_label, labels)], object if objects else None, tupleize_cols=False)
         case _:
             raise ValueError(f"unknown index {stored!r}")
-    if stored.get("freq"):
+    if "offset" in stored:
+        index = type(index)(index, freq=decode_offset(stored["offset"]))
+    elif stored.get("freq"):  # its name, up to version 3
         index = type(index)(index, freq=stored["freq"])
     return index.rename(decode_label(stored["name"]))
 
@@ -146,6 +141,7 @@ def _decode_table(stored: list[Any], archive: Any) -> pd.DataFrame:
 
 ARRAY = Kind(lambda array, arrays: arrays.add(array), lambda key, archive: archive[key])
 LABEL = Kind(lambda label, _: encode_label(label), lambda stored, _: decode_label(stored))
+OFFSET = Kind(lambda offset, _: encode_offset(offset), lambda stored, _: decode_offset(stored))
 INDEX = Kind(_encode_index, _decode_index)
 SERIES = Kind(_encode_series, _decode_series)
 TABLE = Kind(_encode_table, _decode_table)

@@ -1,4 +1,4 @@
-"""Format version 3: its fields, and where each lives in today's objects.
+"""Format version 4: its fields, and where each lives in today's objects.
 
 The objects may change freely, along with `fields_of` and `result_from`. Changing `FIELDS` is a new version.
 """
@@ -14,6 +14,7 @@ from dwgref.analysis.storage.kinds import (
     ARRAY,
     INDEX,
     LABEL,
+    OFFSET,
     SERIES,
     TABLE,
     Arrays,
@@ -56,6 +57,8 @@ FIELDS: dict[str, Kind] = {
     "n_trials": COUNT,
     # The end of the last trial, from which forecasts start.
     "cadence": record(TEXT, NUMBER, TEXT, COUNT),  # unit, size, working days, day of the month
+    "cadence_offset": optional(OFFSET),
+    "skips_holidays": FLAG,
     "times": INDEX,
     "recent_values": ARRAY,
     "last_window": ARRAY,
@@ -106,7 +109,7 @@ def encode(fields: dict[str, Any], archive: dict[str, Any]) -> dict[str, Any]:
 
 
 def decode(stored: dict[str, Any], archive: Any) -> dict[str, Any]:
-    """The fields that are `stored`, which in a file of version 2 are fewer."""
+    """The fields that are `stored`, which in a file of an earlier version are fewer."""
     return {name: FIELDS[name].decode(value, archive) for name, value in stored.items()}
 
 
@@ -136,6 +139,8 @@ def fields_of(result: Result) -> dict[str, Any]:
         "n_rows": model.n_rows,
         "n_trials": model.n_trials,
         "cadence": [cadence.unit, cadence.size, cadence.weekmask, cadence.month_day],
+        "cadence_offset": cadence.offset,
+        "skips_holidays": cadence.skips_holidays,
         "times": ending.times,
         "recent_values": ending.recent,
         "last_window": ending.state,
@@ -186,6 +191,7 @@ def result_from(fields: dict[str, Any]) -> Result:
 
 def _model(fields: dict[str, Any]) -> Model:
     n = len(fields["series"])
+    unit, size, weekmask, month_day = fields["cadence"]
     return Model(
         names=fields["series"],
         filters=Filters(fields["edge_targets"], fields["edge_sources"], fields["edge_lags"], n, n),
@@ -201,7 +207,7 @@ def _model(fields: dict[str, Any]) -> Model:
         noise=Noise(fields["noise_sd"], fields["residuals"], fields["residual_runs"]),
         n_rows=fields["n_rows"],
         n_trials=fields["n_trials"],
-        cadence=Cadence(*fields["cadence"]),
+        cadence=Cadence(unit, size, weekmask, month_day, fields["cadence_offset"], fields["skips_holidays"]),
         ending=Ending(
             times=fields["times"],
             recent=fields["recent_values"],
