@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
+from scipy import sparse, special
 
 from dwgref.analysis.model import Model
 from dwgref.graphs.labels import columns_by_label, labelled
-from dwgref.process.dynamics import require_room
+from dwgref.process.dynamics import require_room, variances_from
 from dwgref.runtime.arguments import MOST_STEPS, number_in, step_count, whole_number
-from dwgref.runtime.arrays import Floats
+from dwgref.runtime.arrays import Floats, Ints
 from dwgref.runtime.wording import listing
 from dwgref.series.door import exog_label
-from dwgref.series.terms import Timeline, term_columns
+from dwgref.series.terms import TermColumns, Timeline
 from dwgref.tables.arrow import native_times
 from dwgref.tables.time_columns import is_temporal
 
@@ -63,8 +63,7 @@ def _forecast_as_fitted(model: Model, steps: int, exog: Any) -> pd.DataFrame:
     ending, order = model.ending, model.filters.order
     steps = step_count(steps)
     if not len(ending.state):
-        needed = max(order, len(model.lagged_drive))
-        raise ValueError(f"The last trial has no {needed} complete rows in a row to forecast from.")
+        raise ValueError("The last trial has too few values to forecast from.")
     lead = _lead_to_run(model)
     horizon, skipped = lead + steps, ending.lead - lead
     if horizon > MOST_STEPS:
@@ -75,11 +74,10 @@ def _forecast_as_fitted(model: Model, steps: int, exog: Any) -> pd.DataFrame:
         )
     require_room(horizon, len(model.names))
     times = model.cadence.after(ending.times, horizon, row=ending.origin, skip=skipped)
-    clock = ending.origin_clock + skipped + np.arange(1, horizon + 1)
-    timeline = Timeline.of([times], clock, np.full(horizon, model.n_trials - 1), model.cadence)
-    terms = term_columns(model.terms, timeline, slice(None))
+    ahead = skipped + np.arange(1, horizon + 1)
+    of_terms, from_terms = _future_terms(model, times, ahead)
     regressors = (_future_exog(model, exog, times, lead) - model.exog_centre) / model.exog_scale
-    inputs = np.hstack([terms, regressors]) @ model.drive
+    inputs = from_terms + regressors @ model.drive[len(model.levels) :]
     exog_path = np.vstack([ending.exog, regressors])
     for lag, effects in enumerate(model.lagged_drive, 1):
         inputs += exog_path[len(ending.exog) - lag : -lag] @ effects
@@ -87,8 +85,18 @@ def _forecast_as_fitted(model: Model, steps: int, exog: Any) -> pd.DataFrame:
     history = np.hstack([model.scale * ending.state, np.tile(state, (order, 1))])
     joint_inputs = np.pad(model.scale * inputs, [(0, 0), (0, len(state))])
     joint = model.joint_process.forecast(history, horizon, joint_inputs).to_numpy()
-    values = model.centre + terms @ model.levels + joint[:, : len(model.names)]
+    values = model.centre + of_terms + joint[:, : len(model.names)]
     return pd.DataFrame(values, times, model.names).iloc[lead:]
+
+
+def _future_terms(model: Model, times: pd.Index, ahead: Ints) -> tuple[Floats, Floats]:
+    """What the terms add to the series, and to their equations, at `times` that many steps `ahead`."""
+    ending, last_trial = model.ending, max(term.n_trials for term in model.terms) - 1
+    clock, step = ending.origin_clock + ahead, ending.origin_step + ahead
+    timeline = Timeline.of([times], clock, np.full(len(ahead), last_trial), step, model.cadence)
+    columns, rows = TermColumns(model.terms, timeline), np.arange(len(ahead))
+    levels, drive = columns.unstacked(model.levels), columns.unstacked(model.drive[: len(model.levels)])
+    return columns.fitted(rows, levels), columns.fitted(rows, drive)
 
 
 def _lead_to_run(model: Model) -> int:
@@ -125,9 +133,19 @@ def forecast_interval(model: Model, steps: int, level: float, exog: Any) -> Fore
     quantile = special.ndtri((1 + number_in("level", level, 0, 1, closed=False)) / 2)
     mean, lead = _forecast_as_fitted(model, steps, exog), _lead_to_run(model)
     deviations = model.joint_process.forecast_sd(lead + len(mean)).to_numpy()
-    spread = quantile * deviations[lead:, : len(model.names)]
+    variances = deviations[:, : len(model.names)] ** 2 + _from_the_ragged_end(model, len(deviations))
+    spread = quantile * np.sqrt(variances[lead:])
     restore = model.adjustments.in_data_units
     return ForecastInterval(restore(mean), restore(mean - spread), restore(mean + spread), level)
+
+
+def _from_the_ragged_end(model: Model, steps: int) -> Floats:
+    """The variance that the values missing from the last window add to each step's error."""
+    ending, n, order = model.ending, len(model.names), model.filters.order
+    places = ending.doubted[:, None] + n * np.arange(order), np.arange(len(ending.doubted))[:, None]
+    rows, columns = (part.ravel() for part in np.broadcast_arrays(*places))
+    errors = sparse.csc_array((ending.doubts.ravel(), (rows, columns)), (n * order, len(ending.doubted)))
+    return variances_from(model.filters.stacked(), errors, steps) * model.scale**2
 
 
 def whiteness(model: Model, lags: int | None, level: float) -> Whiteness:
@@ -136,15 +154,22 @@ def whiteness(model: Model, lags: int | None, level: float) -> Whiteness:
     n_rows, n = noise.residuals.shape
     lags = order + _EXTRA_LAGS if lags is None else whole_number("lags", lags, least=order + 1)
     level = number_in("level", level, 0, 1, closed=False)
-    axes, spread, _ = np.linalg.svd(noise.residuals, full_matrices=False)
+    axes, spread, _ = np.linalg.svd(np.nan_to_num(noise.residuals), full_matrices=False)
     whitened = axes[:, spread > _DEPENDENT * spread[0]]
+    counted = ~np.isnan(noise.residuals)
+    # Series that are present at the same times add more to the sums by chance.
+    presence = (counted / np.maximum(counted.mean(axis=0), 1 / n_rows)).sum(axis=1) / counted.any(
+        axis=0
+    ).sum()
     statistic = 0.0
     for lag in range(1, lags + 1):
         same_run = noise.runs[lag:] == noise.runs[:-lag]
         if same_run.sum() < 2 * n:
             raise ValueError(f"{n_rows} residuals of {n} series are too few to check {lags} lags.")
         autocorrelation = whitened[lag:][same_run].T @ whitened[:-lag][same_run]
-        statistic += n_rows**2 / same_run.sum() * np.sum(autocorrelation**2)
+        statistic += (
+            n_rows**2 / (presence[lag:] * presence[:-lag])[same_run].sum() * np.sum(autocorrelation**2)
+        )
     per_lag = whitened.shape[1] ** 2
     df = max(1, per_lag * lags - min(np.count_nonzero(model.filters.values), per_lag * order))
     return Whiteness(float(statistic), df, float(special.chdtri(df, level)), lags)

@@ -64,9 +64,8 @@ def geweke(
         design = np.hstack([sample.past[:, sample.columns(series)], *(extras[k] for k in series)])
         fit = sample.regress(design, sample.future[:, series])
         if fit.spare_rows < len(x + y):
-            raise ValueError(
-                f"{len(design)} rows are too few for {design.shape[1] + standardised.n_free} regressors. Try dwgref.fit."
-            )
+            n_regressors = design.shape[1] + standardised.n_free
+            raise ValueError(f"{len(design)} rows are too few for {n_regressors} regressors. Try dwgref.fit.")
         residuals = fit.residuals * (np.abs(fit.residuals).max(axis=0) > 1e-9) * standardised.scale[series]
         return residuals.T @ residuals / len(residuals)
 

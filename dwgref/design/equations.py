@@ -95,21 +95,26 @@ class Equations:
             values[firsts[targets, None] + np.arange(columns.shape[1])] = coordinates @ whitening.swapaxes(
                 1, 2
             )
-        return Filters(*np.nonzero(support), values.reshape(-1, width), *support.shape)
+        edge_targets, edge_sources = np.nonzero(support)
+        return Filters(edge_targets, edge_sources, values.reshape(-1, width), *support.shape)
 
-    def residuals(self, filters: Filters, rows: Ints | None = None) -> Iterator[tuple[Ints, Floats]]:
+    def residuals(
+        self, filters: Filters, rows: Ints | None = None, *, doubts: bool = False
+    ) -> Iterator[tuple[Ints, Floats]]:
         """A few of the rows at a time, and ``Y - ZB`` there, with zeros where they do not count."""
-        for block, values in self.unmasked_residuals(filters, rows):
+        for block, values in self.unmasked_residuals(filters, rows, doubts=doubts):
             yield block, values * self.mask(block) if self.has_gaps else values
 
     def errors(self, filters: Filters, rows: Ints | None = None) -> Floats:
         """The `residuals` as one matrix."""
         return np.vstack([values for _, values in self.residuals(filters, rows)])
 
-    def unmasked_residuals(self, filters: Filters, rows: Ints | None = None) -> Iterator[tuple[Ints, Floats]]:
+    def unmasked_residuals(
+        self, filters: Filters, rows: Ints | None = None, *, doubts: bool = False
+    ) -> Iterator[tuple[Ints, Floats]]:
         residual = _residual_of(filters)
         offsets = self.offsets(np.arange(filters.n_series), residual)
-        for block in self.design.labelled(rows):
+        for block in self.design.labelled(rows, doubts=doubts):
             values = residual(block.past, block.future)
             yield block.rows, values - block.free @ offsets if self.lost.losses else values
 

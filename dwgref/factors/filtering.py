@@ -39,7 +39,7 @@ class Filter:
         The `remainders` are the model's r, with zeros where they are not `counted`. The filter starts afresh
         wherever the rows break off.
         """
-        model, lacks = self.model, ~counted.all(axis=1)
+        model, lacks = self.model, np.asarray(~counted.all(axis=1))
         full_information, transition = model.information, model.transition
         signals = remainders * model.precisions @ model.loadings.T
         predicted, state, age = np.zeros(signals.shape), np.zeros(signals.shape[1]), 0

@@ -8,6 +8,7 @@ from dwgref.runtime.arrays import Floats
 from dwgref.runtime.memory import require_bytes
 
 _BYTES_PER_VALUE = 24  # a float and two working copies
+_CELLS_AT_ONCE = 2**22
 _JITTER = 1e-12  # a trace of extra noise, since constant or collinear series make a covariance singular
 
 
@@ -35,6 +36,18 @@ def responses(stacked: Any, steps: int) -> Floats:
         matrices.append(states[:n].copy())
         states = np.vstack([stacked @ states, states[:-n]])
     return np.array(matrices)
+
+
+def variances_from(stacked: Any, errors: Any, steps: int) -> Floats:
+    """As [step, series], what comes of independent errors in the state: the sparse columns of `errors`."""
+    n, width = stacked.shape
+    variances, at_once = np.zeros((steps, n)), max(1, _CELLS_AT_ONCE // width)
+    for first in range(0, errors.shape[1], at_once):
+        states = errors[:, first : first + at_once].toarray()
+        for step in range(steps):
+            states = np.vstack([stacked @ states, states[:-n]])
+            variances[step] += (states[:n] ** 2).sum(axis=1)
+    return variances
 
 
 def shocks(noise_cov: Floats) -> Floats:

@@ -131,7 +131,7 @@ class Proposer:
     def with_factors(self, factors: Estimate | None) -> "Proposer":
         return replace(self.sharing_moments(), background=replace(self.background, factors=factors))
 
-    def with_level_bias(self, bias: LevelBias) -> "Proposer":
+    def with_level_bias(self, bias: LevelBias | None) -> "Proposer":
         return replace(self.sharing_moments(), background=replace(self.background, level_bias=bias))
 
     @property

@@ -1,4 +1,4 @@
-"""The adjustments that each series gets on its own: logs, trials' gains, steps, and the lags of exogenous regressors."""
+"""The adjustments that need no graph: logs, trials' gains, steps, and the lags of exogenous regressors."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
@@ -80,7 +80,7 @@ def adjusted(series: Standardised, terms: Terms) -> Adjusted:
     if logs:
         series = choose_terms(panel, terms)
     series, factors = at_one_gain(series, terms)
-    gains = tuple(Gain(_recording_name(panel, at), float(factors[at])) for at in np.flatnonzero(factors != 1))
+    gains = _named_gains(series.panel, factors)
     steady = stimuli | has_many_trial_terms(series)  # among many levels, a step is only one more
 
     # Steps would blur a combination too. Mere twins get the same steps, and so stay twins.
@@ -152,6 +152,11 @@ def _dated(panel: Panel, staircase: Staircase) -> list[Step]:
         name = panel.trial_names[panel.trial[row]] if len(panel.times) > 1 else None
         steps.append(Step(staircase.series, _time_of(panel, row), name, float(size)))
     return steps
+
+
+def _named_gains(panel: Panel, factors: Floats) -> tuple[Gain, ...]:
+    unusual = np.flatnonzero(factors != 1).tolist()
+    return tuple(Gain(_recording_name(panel, at), float(factors[at])) for at in unusual)
 
 
 def _recording_name(panel: Panel, recording: int) -> str:

@@ -35,7 +35,7 @@ class _Sizes:
         counts, _, squares = errors.moments_by(panel.recording)
         known = (counts >= _FEWEST_ERRORS) & (squares > _FLAT**2 * counts)
         variances = np.ma.masked_array(squares / np.maximum(counts - 1, 1), ~known)
-        relative = np.ma.median(np.ma.log(variances) / 2, axis=1).filled(0)
+        relative = np.ma.median(np.ma.log(variances) / 2, axis=1).filled(0)  # type: ignore[no-untyped-call]
         unit = np.log(errors.spread * series.scale[series.active]).mean()
         return cls(relative + unit, np.ma.masked_array(counts - 1, ~known).mean(axis=1).filled(0))
 

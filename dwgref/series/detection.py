@@ -11,9 +11,9 @@ from dwgref.series.autoregression import deepest
 from dwgref.series.lines import refine_lines, sharpest_lines, stands_alone
 from dwgref.series.own_past import OwnFit, OwnPast, enough_lags
 from dwgref.series.panel import Panel
-from dwgref.series.responses import FEWEST_TRIALS, response_term, shows_response
 from dwgref.series.standardised import Standardised
 from dwgref.series.terms import CYCLE_DAYS, Term
+from dwgref.series.trial_terms import FEWEST_TRIALS, response_term, shows_levels, shows_response
 
 Terms = str | float | Sequence[str | float] | None
 TERM_NAMES = ("auto", "none", "trend", "quadratic", "levels", "response", *CYCLE_DAYS)
@@ -38,7 +38,7 @@ def choose_terms(panel: Panel, request: Terms) -> Standardised:
     found = _supported(standardised, _calendar_candidates(standardised))
     standardised = Standardised(panel, standardised.terms + found) if found else standardised
     if panel.n_recordings >= _MANY_TRIALS:
-        return _with_lines(_with_response(standardised))
+        return _with_slight_levels(_with_lines(_with_response(standardised)))
     return _with_response(_with_lines(standardised))
 
 
@@ -143,6 +143,14 @@ def _with_response(standardised: Standardised) -> Standardised:
     if not response or response in standardised.terms or not shows_response(standardised, response, _LEVEL):
         return standardised
     return Standardised(standardised.panel, [*standardised.terms, response])
+
+
+def _with_slight_levels(standardised: Standardised) -> Standardised:
+    """Those that are too small to pass for more than a wandering series. Many trials still reveal them."""
+    (levels,) = _stated(standardised.panel, "levels")
+    if levels in standardised.terms or not shows_levels(standardised, _LEVEL):
+        return standardised
+    return Standardised(standardised.panel, [*standardised.terms, levels])
 
 
 def _is_line(standardised: Standardised, line: Term) -> bool:

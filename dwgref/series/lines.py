@@ -42,6 +42,7 @@ def sharpest_lines(standardised: Standardised, level: float) -> tuple[list[float
         series, power = slice(start, start + width), 0.0
         now, before = _now_and_before(standardised, rows, series)
         errors = now - before * _persistence(now, before)
+        errors /= _sizes_by_trial(errors, panel.recording[rows])
         for block in trials:
             whitened = np.zeros((length, now.shape[1]))
             whitened[panel.step[block] % span] = errors[np.searchsorted(rows, block)]
@@ -79,6 +80,15 @@ def _persistence(now: Floats, before: Floats) -> Floats:
     return (now * before).sum(axis=0) / ((before**2).sum(axis=0) + 1e-300)
 
 
+def _sizes_by_trial(errors: Floats, trials: Ints) -> Floats:
+    """At each row, so that no loud trial passes its chance peaks off as those of all."""
+    starts = np.flatnonzero(np.diff(trials, prepend=-1))
+    counts = np.add.reduceat(errors != 0, starts, dtype=float)
+    variances = np.add.reduceat(errors**2, starts) / np.maximum(counts, 1)
+    sizes = np.sqrt(np.maximum(variances, np.median(variances, axis=0)))
+    return np.repeat(np.where(sizes > 0, sizes, 1), np.diff(starts, append=len(trials)), axis=0)
+
+
 def stands_alone(standardised: Standardised, line: Term, carriers: Ints, level: float) -> bool:
     """Whether one of the terms, `line`, dwarfs what it leaves at the nearest frequencies in some carrier.
 
@@ -92,12 +102,13 @@ def stands_alone(standardised: Standardised, line: Term, carriers: Ints, level: 
     wave, wave_before = (_wave(standardised, line, at, carriers) for at in (rows, rows - 1))
     whitened_wave = (wave - persistence * wave_before) * standardised.counted.mask(rows, carriers)
     whitened_remainder = now - persistence * before
+    sizes = _sizes_by_trial(whitened_remainder + whitened_wave, panel.recording[rows])
 
     trial_starts = np.flatnonzero(np.diff(panel.recording[rows], prepend=-1))
 
     def power(values: Floats, frequency: float) -> Floats:
         phases = np.exp(2j * np.pi * frequency * panel.clock[rows, None])
-        by_trial = np.add.reduceat(values * phases, trial_starts)
+        by_trial = np.add.reduceat(values / sizes * phases, trial_starts)
         return (np.abs(by_trial) ** 2).sum(axis=0)
 
     neighbours = _neighbouring_frequencies(line.scale, span)

@@ -12,6 +12,7 @@ from dwgref.series.cadence import Cadence
 from dwgref.series.cohorts import Cohorts
 
 _LONG_BREAK = 24  # steps, at least
+_BREAK_SHARE = 0.25  # of a recording's length, at least
 _SHORTEST_RECORDING = 8  # rows, on average
 
 
@@ -102,12 +103,12 @@ class Panel:
 
     @cached_property
     def recording(self) -> Ints:
-        """Each row's trial or, with `parts_recordings`, its stretch between breaks that outlast most."""
+        """Each row's trial or, with `parts_recordings`, its stretch between long breaks."""
         steps, new_trial = np.diff(self.clock), np.diff(self.trial) > 0
         typical_length = len(self.clock) / (1 + np.count_nonzero(new_trial | (steps > _LONG_BREAK)))
         if not self.parts_recordings or typical_length < _SHORTEST_RECORDING:
             return self.trial
-        return np.r_[0, np.cumsum(new_trial | (steps > max(_LONG_BREAK, typical_length)))]
+        return np.r_[0, np.cumsum(new_trial | (steps > max(_LONG_BREAK, _BREAK_SHARE * typical_length)))]
 
     @property
     def n_recordings(self) -> int:

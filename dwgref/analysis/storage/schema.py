@@ -8,8 +8,9 @@ from typing import Any
 import pandas as pd
 
 from dwgref.analysis.adjustments import Adjustments
+from dwgref.analysis.ending import Ending
 from dwgref.analysis.factors import Factors, FactorState
-from dwgref.analysis.model import Ending, Model, Noise, Result
+from dwgref.analysis.model import Model, Noise, Result
 from dwgref.analysis.storage.kinds import (
     ARRAY,
     INDEX,
@@ -26,7 +27,7 @@ from dwgref.analysis.storage.kinds import (
 )
 from dwgref.design.layouts import Filters
 from dwgref.selection.choice import Selection
-from dwgref.series.adjustment import Log, Step
+from dwgref.series.adjustment import Gain, Log, Step
 from dwgref.series.cadence import Cadence
 from dwgref.series.terms import Term
 
@@ -51,9 +52,10 @@ FIELDS: dict[str, Kind] = {
     "exog_centre": ARRAY,
     "exog_scale": ARRAY,
     "noise_sd": ARRAY,
-    "residuals": ARRAY,
+    "residuals": ARRAY,  # NaN where a row did not count
     "residual_runs": ARRAY,
     "n_rows": COUNT,
+    "rows_used": ARRAY,
     "n_trials": COUNT,
     # The end of the last trial, from which forecasts start.
     "cadence": record(TEXT, NUMBER, TEXT, COUNT),  # unit, size, working days, day of the month
@@ -64,6 +66,9 @@ FIELDS: dict[str, Kind] = {
     "last_window": ARRAY,
     "last_window_row": COUNT,
     "last_window_step": COUNT,
+    "last_window_step_in_recording": COUNT,
+    "last_window_doubted": ARRAY,
+    "last_window_doubts": ARRAY,
     "steps_after_window": COUNT,
     # How the graph and the order were chosen.
     "rule": TEXT,
@@ -84,6 +89,8 @@ FIELDS: dict[str, Kind] = {
     # The default rule's adjustments. `version_2` says what each is when there is none.
     "logs": list_of(record(COUNT, NUMBER)),  # series, geometric mean
     "steps": list_of(record(COUNT, LABEL, optional(TEXT), NUMBER)),  # series, time, trial, size
+    "trial_gains": list_of(record(TEXT, NUMBER)),
+    "level_bias": FLAG,
     "lagged_exog_coefficients": ARRAY,  # [lag - 1, regressor, target]
     "last_exog": ARRAY,
     "rounded": list_of(COUNT),
@@ -137,6 +144,7 @@ def fields_of(result: Result) -> dict[str, Any]:
         "residuals": model.noise.residuals,
         "residual_runs": model.noise.runs,
         "n_rows": model.n_rows,
+        "rows_used": model.rows_used,
         "n_trials": model.n_trials,
         "cadence": [cadence.unit, cadence.size, cadence.weekmask, cadence.month_day],
         "cadence_offset": cadence.offset,
@@ -146,6 +154,9 @@ def fields_of(result: Result) -> dict[str, Any]:
         "last_window": ending.state,
         "last_window_row": ending.origin,
         "last_window_step": ending.origin_clock,
+        "last_window_step_in_recording": ending.origin_step,
+        "last_window_doubted": ending.doubted,
+        "last_window_doubts": ending.doubts,
         "steps_after_window": ending.lead,
         "rule": selection.rule,
         "rule_description": selection.description,
@@ -164,6 +175,8 @@ def fields_of(result: Result) -> dict[str, Any]:
         "order_criterion": selection.order_criterion,
         "logs": [[log.series, log.typical] for log in adjustments.logs],
         "steps": [[step.series, step.time, step.trial, step.size] for step in adjustments.steps],
+        "trial_gains": [[gain.trial, gain.factor] for gain in adjustments.gains],
+        "level_bias": adjustments.level_bias,
         "lagged_exog_coefficients": model.lagged_drive,
         "last_exog": ending.exog,
         "rounded": adjustments.rounded,
@@ -206,15 +219,19 @@ def _model(fields: dict[str, Any]) -> Model:
         exog_scale=fields["exog_scale"],
         noise=Noise(fields["noise_sd"], fields["residuals"], fields["residual_runs"]),
         n_rows=fields["n_rows"],
+        rows_used=fields["rows_used"],
         n_trials=fields["n_trials"],
         cadence=Cadence(unit, size, weekmask, month_day, fields["cadence_offset"], fields["skips_holidays"]),
         ending=Ending(
             times=fields["times"],
             recent=fields["recent_values"],
             state=fields["last_window"],
+            doubted=fields["last_window_doubted"],
+            doubts=fields["last_window_doubts"],
             exog=fields["last_exog"],
             origin=fields["last_window_row"],
             origin_clock=fields["last_window_step"],
+            origin_step=fields["last_window_step_in_recording"],
             lead=fields["steps_after_window"],
         ),
         factor_state=FactorState(
@@ -233,6 +250,8 @@ def _adjustments(fields: dict[str, Any]) -> Adjustments:
     return Adjustments(
         logs=tuple(Log(*log) for log in fields["logs"]),
         steps=tuple(Step(*step) for step in fields["steps"]),
+        gains=tuple(Gain(*gain) for gain in fields["trial_gains"]),
+        level_bias=fields["level_bias"],
         exog_lags=len(fields["lagged_exog_coefficients"]),
         rounded=tuple(fields["rounded"]),
         own_lags=fields["own_lags"],

@@ -27,10 +27,13 @@ class Account:
 
 
 class Alternation:
-    """The factors given the graph, then the graph given the factors, at the order and rows of a proposer."""
+    """The factors given the graph, then the graph given the factors, at the order and rows of a proposer.
+
+    The bias of short trials is left in, since how much of it is the factors' own is not yet known.
+    """
 
     def __init__(self, proposer: Proposer, distinct: Bools) -> None:
-        self.plain = proposer.with_factors(None)
+        self.plain = proposer.with_factors(None).with_level_bias(None)
         self.sample = Sample(self.plain.equations, proposer.background.gains_at(proposer.rows), distinct)
 
     def start(self, guesses: Floats) -> Courses:

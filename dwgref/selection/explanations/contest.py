@@ -12,6 +12,7 @@ from dwgref.selection.proposer import Proposer
 
 _PRICE = 2.0  # of a coefficient, in deviance, as in AIC
 _LENIENT_PRICE = 1.5  # still above the 1 that a coefficient gains by chance
+_TRIAL_PRICE = 6.0  # for each factor and term of a trial: about the most that their pattern can gain
 _HUB_SHARE = 0.25  # of the series, that a hub drives
 _MOST_HUBS = 2  # with more, the graph is just dense
 _SIMILAR_GRAPH = 0.75  # the share of the first graph's edges that mere correlated noise leaves in place
@@ -40,6 +41,8 @@ class Contest:
     def __init__(self, proposer: Proposer, support: Bools, distinct: Bools) -> None:
         self._alternation, self._support, self._distinct = Alternation(proposer, distinct), support, distinct
         self._optional, self._order = ~proposer.penalty.free & ~proposer.penalty.forbidden, proposer.order
+        absorbed = proposer.series.by_trial(proposer.rows)
+        self._n_trial_terms = absorbed.rank if absorbed else 0
         errors = self._errors_of(support)
         counted = self._alternation.sample.counted[:, distinct]
         self._spread = np.sqrt((errors**2).sum(axis=0) / np.maximum(counted.sum(axis=0), 1))
@@ -97,6 +100,8 @@ class Contest:
         model, errors = account.factors.model, account.factors.one_step_errors(self._alternation.sample)
         deviance = self._yardstick.deviance(errors[:, self._distinct])
         of_the_graph = deviance + self._price(account.support) - self._cost_without
+        # Terms fitted to each trial leave a pattern in the errors, which a factor could predict.
+        of_the_graph += _TRIAL_PRICE * self._n_trial_terms * model.count
         # Each loading costs more as they use up the rows, as in Hurvich and Tsai's correction to AIC.
         spare_rows = self._alternation.sample.design.spare_rows
         crowding = spare_rows / (spare_rows - len(model.loadings))

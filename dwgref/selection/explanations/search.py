@@ -37,8 +37,7 @@ def first_look(proposer: Proposer, smoothed: Ints) -> Background:
     if own_past and (background.gains is not None or len(background.bursts)):
         own_past = fit_own_past(proposer.against(background), empty, smoothed, depth)
         background = with_steady_scale(series, own_past)
-    proposer = proposer.against(background)
-    return without_level_bias(proposer)[0] if proposer.leak.matters else background
+    return _debiased(proposer.against(background), empty)[0].background
 
 
 def second_look(proposer: Proposer, support: Bools, errors: Errors) -> Findings:
@@ -47,8 +46,7 @@ def second_look(proposer: Proposer, support: Bools, errors: Errors) -> Findings:
     The bias of short trials and longer lags come first, since factors would imitate them.
     """
     if (bias := proposer.background.level_bias) and bias.filters.order != proposer.order:
-        background, support = without_level_bias(proposer)
-        proposer = proposer.at(proposer.order, solves=False).against(background)
+        proposer, support = _debiased(proposer, support)
         errors = Errors.of(proposer, support)
     background = _with_longer_lags(proposer, support, errors)
     if background is not proposer.background:
@@ -58,6 +56,7 @@ def second_look(proposer: Proposer, support: Bools, errors: Errors) -> Findings:
     verdict = find_factors(proposer, support, errors)
     if verdict.account:
         proposer, support = proposer.with_factors(verdict.account.factors), verdict.account.support
+        proposer, support = _debiased(proposer, support)
         background = _with_longer_lags(proposer, support, Errors.of(proposer, support))
     return Findings(background, support, verdict.doubt)
 
@@ -65,15 +64,13 @@ def second_look(proposer: Proposer, support: Bools, errors: Errors) -> Findings:
 def adapted(proposer: Proposer, support: Bools) -> Background:
     """The background of `proposer`, refitted along with the graph at its order."""
     proposer = proposer.at(proposer.order, solves=False)
-    if proposer.background.level_bias:
-        background, support = without_level_bias(proposer)
-        proposer = proposer.against(background)
     if factors := proposer.background.factors:
         alternation = Alternation(proposer, factors.model.precisions > 0)
         account = alternation.converge(Account(support, alternation.fit(support, factors.courses)))
         proposer, support = alternation.plain.with_factors(account.factors), account.support
     else:
         support, _, _ = settle(proposer, support)
+    proposer, support = _debiased(proposer, support)
     return _with_longer_lags(proposer, support, Errors.of(proposer, support))
 
 
@@ -93,6 +90,10 @@ def for_refit(proposer: Proposer, support: Bools, longest: int | None) -> Propos
         background = replace(background, factors=alternation.fit(support, factors.courses))
     proposer = proposer.against(replace(background, bursts=background.bursts[:0]))
     return proposer.with_level_bias(bias_of(proposer, support)) if background.level_bias else proposer
+
+
+def _debiased(proposer: Proposer, support: Bools) -> tuple[Proposer, Bools]:
+    return without_level_bias(proposer) if proposer.leak.matters else (proposer, support)
 
 
 def _with_longer_lags(proposer: Proposer, support: Bools, errors: Errors) -> Background:

@@ -1,11 +1,8 @@
 """Fitting the graph and the bias of short trials to each other."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from dwgref.runtime.arrays import Bools
-from dwgref.selection.background import Background
 from dwgref.selection.evidence import add_and_drop, level_for
 from dwgref.selection.level_bias import LevelBias
 from dwgref.selection.proposer import Proposer
@@ -16,8 +13,8 @@ _STRICT_LEVELS = (1e-18, 1e-8, 1e-4)
 _ROUNDS = 3
 
 
-def without_level_bias(proposer: Proposer) -> tuple[Background, Bools]:
-    """The background with the bias of a graph that is grown along with it, and that graph.
+def without_level_bias(proposer: Proposer) -> tuple[Proposer, Bools]:
+    """A proposer that corrects for the bias of a graph that is grown along with it, and that graph.
 
     An edge keeps the share of the correction that its own coefficient makes. So the graph starts empty, and
     edges must first pass at strict levels.
@@ -29,7 +26,7 @@ def without_level_bias(proposer: Proposer) -> tuple[Background, Bools]:
         found, _ = add_and_drop(scoring, support, level, scoring.most_sources)
         if (found != support).any():
             support, scoring = found, scoring.with_level_bias(bias_of(scoring, found))
-    return replace(proposer.background, level_bias=scoring.background.level_bias), support
+    return scoring, support
 
 
 def bias_of(proposer: Proposer, support: Bools) -> LevelBias:
@@ -37,7 +34,7 @@ def bias_of(proposer: Proposer, support: Bools) -> LevelBias:
     equations, design = proposer.equations, proposer.design
     filters = equations.fit(support)
     for _ in range(_ITERATIONS):
-        products = sum(errors.T @ errors for _, errors in equations.residuals(filters))
+        products = sum(errors.T @ errors for _, errors in equations.residuals(filters, doubts=True))
         covariance = np.asarray(products) / design.spare_rows
         bias = LevelBias.of(filters, proposer.background.with_own_past(filters), covariance, proposer.leak)
         equations = equations.corrected(bias.correction(proposer.leak, proposer.order, design.moments.gram))
