@@ -80,12 +80,13 @@ def _scoring(proposer: Proposer) -> kernels.Scoring:
     autocorrelation = moments.cross[series, first_lag] / np.where(spread > 0, spread, 1)
     if own := proposer.background.own_past:  # these targets are errors, which never wander
         autocorrelation[own.series] = own.autocorrelation
-    n_rows = np.maximum(proposer.equations.n_rows, 1)
+    n_rows, bias = np.maximum(proposer.equations.n_rows, 1), proposer.background.level_bias
     return kernels.Scoring(
         spare_rows=float(spare_rows),
         most_sources=proposer.most_sources,
         wandering=autocorrelation > np.maximum(1 - _WANDERING / n_rows, _LEAST_WANDERING_AUTOCORRELATION),
         handicaps=(float(np.log(moments.n_rows)), _BOTH_WANDER * float(np.log(moments.n_rows))),
+        inflation=np.ascontiguousarray(bias.inflation()) if bias else np.zeros((0, 0)),
         priority=_TIE_BREAK * spare_rows * autocorrelation,
     )
 

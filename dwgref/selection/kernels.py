@@ -33,6 +33,7 @@ class Scoring(NamedTuple):
     most_sources: int
     wandering: Bools  # series that look like random walks
     handicaps: tuple[float, float]  # on such a source's level, for a steady target and a wandering one
+    inflation: Floats  # of each pair's likelihood ratio, as [target, source]; empty if there is none
     priority: Floats  # breaks exact ties by the data rather than by column order
 
 
@@ -262,6 +263,8 @@ def stepwise(
                 for a in range(p if chosen[source] else 0):
                     without += gains[source, a]
                 spare = scoring.spare_rows - p * (size - chosen[source])
+                if len(scoring.inflation):
+                    spare /= scoring.inflation[target, source]
                 handicap = scoring.wandering[source] * scoring.handicaps[int(scoring.wandering[target])]
                 margin[source] = _margin(gains[source], without, floor, spare, critical, handicap)
                 rank = margin[source] + scoring.priority[source]

@@ -15,13 +15,15 @@ from scipy import fft
 
 from dwgref.design.equations import Correction
 from dwgref.design.layouts import Filters
-from dwgref.process.stability import spectral_radius
 from dwgref.runtime.arrays import Floats, Ints
 from dwgref.series.standardised import Standardised
 
 _LONGEST = 200  # steps over which a shock is followed
 _NEGLIGIBLE = 0.01  # about the most that the bias may add to a likelihood ratio, if it is not corrected
 _MISLEADING = 0.25  # and the most that it may add to a test of the errors, which is not corrected
+_MOST_FEEDBACK, _MOST_CORRELATION = 0.95, 0.99
+_TARGET_SHARE = 1 / 3  # of a pair's feedback
+_REVERSE = 0.6  # what an edge the other way counts for, as a correlation over the root of 1 less its square
 _COLLINEAR = 0.01  # the series' correlations have no more along an axis that is left as it is
 
 
@@ -46,6 +48,11 @@ class Leak:
         spaced[slots] = basis
         power = (np.abs(fft.rfft(spaced, axis=0)) ** 2).sum(axis=1)
         return cls(fft.irfft(power, len(spaced))[:reach], len(rows))
+
+    @property
+    def share(self) -> float:
+        """Of the rows, that the terms take."""
+        return float(self.sums[0] / self.n_rows)
 
     @property
     def matters(self) -> bool:
@@ -75,21 +82,36 @@ class LevelBias:
         Those that the equations fit.
     echoes
         ``Psi_k Sigma``, as [k, series, shock].
+    feedback
+        For each series, the share of an error in its own coefficient that the correction repeats.
     """
 
     filters: Filters
     echoes: Floats
+    feedback: Floats
 
     @classmethod
     def of(cls, filters: Filters, whole: Filters, covariance: Floats, leak: Leak) -> "LevelBias":
-        """`whole` has any long own lags besides. Its responses are damped to keep them from exploding."""
+        """`whole` has any long own lags besides."""
         stacked, n = whole.stacked(), whole.n_series
-        damping = 1 / max(1.0, spectral_radius(stacked))
         state, echoes = np.pad(covariance, [(0, n * (whole.order - 1)), (0, 0)]), []
         for _ in leak.sums:
             echoes.append(state[:n].copy())
-            state = damping * np.vstack([stacked @ state, state[:-n]])
-        return cls(filters, np.array(echoes))
+            state = np.vstack([stacked @ state, state[:-n]])
+        return cls(filters, np.array(echoes), np.zeros(n))
+
+    def inflation(self) -> Floats:
+        """As [target, source], about how many times too large a likelihood ratio is by chance.
+
+        The correction is made from estimates, and repeats their errors. Those reach a pair through the
+        correlation of its noise, or through an edge the other way. The form is fitted to simulations.
+        """
+        feedback, covariance = np.clip(self.feedback, 0, _MOST_FEEDBACK), self.echoes[0]
+        odds = feedback / (1 - feedback)
+        variances = np.outer(covariance.diagonal(), covariance.diagonal()) + np.finfo(float).tiny
+        squares = np.minimum(covariance**2 / variances, _MOST_CORRELATION**2)
+        coupling = np.sqrt(squares / (1 - squares) + _REVERSE**2 * self.filters.support().T)
+        return 1 + coupling * ((1 - _TARGET_SHARE) * odds + _TARGET_SHARE * odds[:, None])
 
     def correction(self, leak: Leak, order: int, gram: Floats) -> Correction:
         """For equations of this `order`, whose regressors have that `gram`."""

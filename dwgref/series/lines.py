@@ -37,7 +37,7 @@ def sharpest_lines(standardised: Standardised, level: float) -> tuple[list[float
     fewest_cycles = _FEWEST_CYCLES if len(trials) == 1 else _FEWEST_CYCLES_IN_TRIALS
     first, n_bins = int(fewest_cycles * length / span), length // 2 + 1
     highest, prominence = np.zeros(n_bins), np.zeros(panel.n_series)
-    width = max(1, 2**20 // length)
+    width, df = max(1, 2**20 // length), 2 * len(trials)
     for start in range(0, panel.n_series, width):
         series, power = slice(start, start + width), 0.0
         now, before = _now_and_before(standardised, rows, series)
@@ -47,14 +47,14 @@ def sharpest_lines(standardised: Standardised, level: float) -> tuple[list[float
             whitened = np.zeros((length, now.shape[1]))
             whitened[panel.step[block] % span] = errors[np.searchsorted(rows, block)]
             power = power + np.abs(fft.rfft(whitened, axis=0)) ** 2
-        ratio = _over_background(np.asarray(power))[first:]
+        ratio = _over_background(np.asarray(power), df)[first:]
         highest[first:], prominence[series] = (
             np.maximum(highest[first:], ratio.max(axis=1)),
             ratio.max(axis=0),
         )
 
     periods: list[float] = []
-    chance = 1 + np.log(span * panel.n_series / level) / np.sqrt(len(trials))
+    chance = (special.chdtri(df, level / (span * panel.n_series)) + 2) / df
     while len(periods) < _SUSPECTS and highest.max() > chance:
         peak = int(highest.argmax())
         periods.append(length / peak)
@@ -137,12 +137,13 @@ def _neighbouring_frequencies(period: float, span: int) -> Floats:
     return frequencies[frequencies < 1 / 2]
 
 
-def _over_background(power: Floats) -> Floats:
+def _over_background(power: Floats, df: int) -> Floats:
     """A periodogram over its local mean, which the median estimates whatever peaks there are."""
     band = max(_BAND, len(power) // 256)
     count = max(1, len(power) // band)
     medians = np.median(power[: count * band].reshape(count, -1, power.shape[1]), axis=1)
-    return power * np.log(2) / (medians[np.minimum(np.arange(len(power)) // band, count - 1)] + 1e-300)
+    means = medians * df / special.chdtri(df, 0.5)
+    return power / (means[np.minimum(np.arange(len(power)) // band, count - 1)] + 1e-300)
 
 
 def refine_lines(standardised: Standardised, lines: list[Term], carriers: Ints) -> list[Term]:

@@ -12,6 +12,7 @@ from dwgref.selection.proposer import Proposer
 _COUNTS = (1, 2, 3, 4, 6, 8)
 _SERIES_PER_FACTOR = 3  # fewer could not tell a factor from edges among themselves
 _ROWS_PER_FACTOR, _VALUES_PER_FACTOR = 30, 1000
+_MOST_TAKEN = 1 / 8  # of the rows, by the terms of each trial. Shorter trials cannot show a factor's course.
 _SURELY_TRIED = 3  # factors, before those that change little are taken for mere correlated noise
 _UNRESOLVED = "The errors move together in more ways than these data can resolve into hidden factors."
 
@@ -30,7 +31,7 @@ def find_factors(proposer: Proposer, support: Bools, errors: Errors) -> Verdict:
         return Verdict()
     n, n_rows = int(errors.distinct.sum()), min(len(errors.rows), proposer.design.spare_rows)
     most = min((n - 2) // _SERIES_PER_FACTOR, n_rows // _ROWS_PER_FACTOR, n * n_rows // _VALUES_PER_FACTOR)
-    if most < 1:
+    if most < 1 or proposer.leak.share > _MOST_TAKEN:
         has_edges = (support & ~proposer.penalty.free).any()
         return Verdict(doubt=_UNRESOLVED if has_edges else None)
 

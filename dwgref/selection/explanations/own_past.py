@@ -30,9 +30,7 @@ def unwhite_series(errors: Errors, depth: int, leak: Leak, level: float = LEVEL)
     spaced = spaced_out(errors.values, errors.rows)
     squares, statistics = spaced**2, np.zeros((depth, spaced.shape[1]))
     # Terms that are fitted to each trial leave its errors with this much less.
-    taken_by_terms = np.outer(
-        leak.at(np.arange(1, depth + 1)) / (1 - leak.at(np.arange(1))), squares.sum(axis=0)
-    )
+    taken_by_terms = np.outer(leak.at(np.arange(1, depth + 1)) / (1 - leak.share), squares.sum(axis=0))
     for lag in range(1, depth + 1):
         products = np.einsum("ts,ts->s", spaced[lag:], spaced[:-lag]) + taken_by_terms[lag - 1]
         variances = np.einsum("ts,ts->s", squares[lag:], squares[:-lag])

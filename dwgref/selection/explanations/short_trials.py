@@ -1,7 +1,10 @@
 """Fitting the graph and the bias of short trials to each other."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from dwgref.design.layouts import Filters
 from dwgref.runtime.arrays import Bools
 from dwgref.selection.evidence import add_and_drop, level_for
 from dwgref.selection.level_bias import LevelBias
@@ -9,6 +12,8 @@ from dwgref.selection.proposer import Proposer
 
 _ITERATIONS = 50
 _SETTLED = 0.05  # of a coefficient's standard error, taken as one over the root of the rows
+_DIVERGING = 1.5  # times the smallest change so far
+_NUDGE = 0.02
 _STRICT_LEVELS = (1e-18, 1e-8, 1e-4)
 _ROUNDS = 3
 
@@ -30,15 +35,33 @@ def without_level_bias(proposer: Proposer) -> tuple[Proposer, Bools]:
 
 
 def bias_of(proposer: Proposer, support: Bools) -> LevelBias:
-    """The coefficients imply a bias, and correcting for that gives new ones, until they stay."""
-    equations, design = proposer.equations, proposer.design
-    filters = equations.fit(support)
-    for _ in range(_ITERATIONS):
+    """The coefficients imply a bias, and correcting for that gives new ones, until they stay.
+
+    Near a unit root they may never quite stay. Those that come nearest to it are taken.
+    """
+    equations, settled = proposer.with_level_bias(None).equations, _SETTLED / np.sqrt(len(proposer.rows))
+
+    def corrected(filters: Filters) -> tuple[LevelBias, Filters]:
         products = sum(errors.T @ errors for _, errors in equations.residuals(filters, doubts=True))
-        covariance = np.asarray(products) / design.spare_rows
+        covariance = np.asarray(products) / equations.design.spare_rows
         bias = LevelBias.of(filters, proposer.background.with_own_past(filters), covariance, proposer.leak)
-        equations = equations.corrected(bias.correction(proposer.leak, proposer.order, design.moments.gram))
-        before, filters = filters, equations.fit(support)
-        if np.abs(filters.values - before.values).max(initial=0) < _SETTLED / np.sqrt(len(design.rows)):
+        correction = bias.correction(proposer.leak, proposer.order, equations.design.moments.gram)
+        return bias, equations.corrected(correction).fit(support)
+
+    filters, least = equations.fit(support), np.inf
+    for _ in range(_ITERATIONS):
+        bias, following = corrected(filters)
+        change = np.abs(following.values - filters.values).max(initial=0)
+        if change < least:
+            best, after_best, least = bias, following, change
+        if change < settled or change > _DIVERGING * least:
             break
-    return bias
+        filters = following
+
+    # How much of a change in each series' own first lag comes back through the correction.
+    loops = best.filters.targets == best.filters.sources
+    nudged = best.filters.values.copy()
+    nudged[loops, 0] -= _NUDGE
+    returned = after_best.values - corrected(replace(best.filters, values=nudged))[1].values
+    feedback = np.bincount(best.filters.targets[loops], returned[loops].sum(axis=1), len(support)) / _NUDGE
+    return replace(best, feedback=feedback)
