@@ -31,6 +31,7 @@ from dwgref.series.stamps import (
 _MONDAY_TO_FRIDAY = "1111100"
 _SHORTEST_WEEK = 4  # working days
 _SHORTEST_HALF_MONTH, _SHORTEST_MONTH = 12, 26  # days, where a weekend has moved a stamp
+_CLOCK_SLACK = 0.1  # of a day, by which daily readings may come early or late
 _NEAR_MONTH_END = 4  # days
 _RARE = 0.1  # a weekday or an hour with less of the commonest one's rows is not a working one
 _MOSTLY = 0.9  # of the stamps follow a monthly rule, where holidays have moved the others
@@ -120,16 +121,19 @@ def _calendar(dates: _Dates) -> Cadence:
     """The cadence but for its size."""
     steps = dates.steps(dates.wall) / np.timedelta64(1, "D")
     usual = usual_step(steps)
-    in_whole_days = usual > _SHORTEST_HALF_MONTH or abs(usual - round(usual)) <= 0.1
-    if usual < 0.9 or not in_whole_days or not dates.steps_in("D").all():
-        return _business_hours(dates, usual) or Cadence("seconds")
-    if usual > _SHORTEST_HALF_MONTH and (monthly := _monthly(dates, usual)):
+    one_a_day = dates.steps_in("D").all()
+    if (
+        one_a_day
+        and np.quantile(steps, _REGULAR) > _SHORTEST_HALF_MONTH
+        and (monthly := _monthly(dates, usual))
+    ):
         return monthly
+    if usual < 0.9 or not one_a_day or (usual < _SHORTEST_MONTH and abs(usual - round(usual)) > _CLOCK_SLACK):
+        return _business_hours(dates, usual) or Cadence("seconds")
     if working_days := _working_days(dates, usual):
         return working_days
     on_a_local_hour, on_a_utc_hour = (np.ptp(time_of_day(stamps)) == 0 for stamps in (dates.wall, dates.utc))
-    by_elapsed_time = abs(usual - round(usual)) > 0.1 or (on_a_utc_hour and not on_a_local_hour)
-    return Cadence("seconds" if by_elapsed_time else "days")
+    return Cadence("seconds" if on_a_utc_hour and not on_a_local_hour else "days")
 
 
 def _working_days(dates: _Dates, usual: float) -> Cadence | None:
@@ -206,7 +210,8 @@ def _business_hours(dates: _Dates, usual: float) -> Cadence | None:
         return None
     minute = int(past_the_hour[0] // 60)
     opens, closes = _opening_hours(hours.astype(int), hours_per_step)
-    if closes[-1] - opens[0] >= 24 or 60 * closes[-1] + minute > 60 * 24:
+    hours_open, runs_past_midnight = sum(closes) - sum(opens), closes[-1] + minute / 60 > 24
+    if hours_open <= hours_per_step or closes[-1] - opens[0] == 24 or runs_past_midnight:
         return None
     start, end = ([datetime.time(hour % 24, minute) for hour in part] for part in (opens, closes))
     offset = pd.offsets.BusinessHour(hours_per_step, start=start, end=end)

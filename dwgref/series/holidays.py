@@ -8,7 +8,7 @@ from dwgref.series.stamps import Dates
 LONGEST_CLOSURE = 8  # working days: Taipei's lunar new year
 _LONGEST_ALONE = 3  # a longer closure in data that have no other is an outage
 _MOST_CLOSED = 0.1  # of the working days; New York closes on 4%, and Tokyo and Shanghai on 7%
-_SPARE_DAYS = 3  # besides, since holidays cluster and a short sample may hold more than its share
+_SPARE_DAYS = 5  # besides, since holidays cluster and a short sample may hold more than its share
 
 
 def look_like_holidays(trials: list[Dates], weekmask: str) -> bool:

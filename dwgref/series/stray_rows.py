@@ -14,6 +14,8 @@ _ROWS_PER_STRAY = 8
 _FAR_IN_STEPS = 30
 _FAR_IN_GAPS = 3  # times the widest among the other rows
 _FAR_IN_SPANS = 0.5  # of the other rows
+_LONG_WEEKEND = 5 * SECONDS_PER_DAY  # which a recording may skip before its last rows,
+_SPANS_PER_BREAK = 20  # unless it is that much shorter itself
 _ALMOST_A_YEAR = 300 * SECONDS_PER_DAY  # which is far however long the span
 
 
@@ -40,10 +42,19 @@ def _main_body(index: pd.Index) -> tuple[int, int]:
         return 0, len(index)
     gaps = np.diff(elapsed(index))
     inner = gaps[few:-few]
-    long = min(_FAR_IN_SPANS * inner.sum(), _ALMOST_A_YEAR if is_dated(index) else np.inf)
-    far = max(long, _FAR_IN_STEPS * usual_step(inner), _FAR_IN_GAPS * inner.max())
+    far = max(
+        _far_for(inner.sum(), is_dated(index)), _FAR_IN_STEPS * usual_step(inner), _FAR_IN_GAPS * inner.max()
+    )
     early, late = (np.flatnonzero(outer[:few] > far).max(initial=-1) + 1 for outer in (gaps, gaps[::-1]))
     return int(early), len(index) - int(late)
+
+
+def _far_for(span: float, dated: bool) -> float:
+    """The least distance that is far from rows of this span."""
+    if not dated:
+        return _FAR_IN_SPANS * span
+    a_break = min(_LONG_WEEKEND, _SPANS_PER_BREAK * span)
+    return float(np.clip(_FAR_IN_SPANS * span, a_break, _ALMOST_A_YEAR))
 
 
 def without_closed_days(trials: list[pd.DataFrame], is_series: Bools) -> list[pd.DataFrame]:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
+from dwgref.runtime.arrays import Floats
 from dwgref.runtime.wording import option
 
 _NUMERIC_DATE = re.compile(r"^(\d{1,2})[-/. ](\d{1,2})[-/. ](\d{4}|\d{2})(?!\d)[ ,T]*")
@@ -25,7 +26,8 @@ _NAMED_MONTH_FORMATS = ("%b-%y", "%b %y", "%d-%b-%y", "%d %b %y", "%b %Y", "%B %
 _DATE_NAMES = {"date", "datetime", "datum", "fecha"}
 _YEARS_PER_CYCLE, _CYCLE = 400, np.timedelta64(146_097, "D")  # after which the calendar repeats
 _IN_REACH = 1800  # a whole cycle from this year fits in nanoseconds
-_PLAUSIBLE = 0.9  # of packed dates lie in recent centuries; the rest may be mistyped
+_LEAST_SERIAL = 10_000  # a spreadsheet's day in 1927
+_PLAUSIBLE = 0.9  # of packed dates lie in likely years; the rest may be mistyped
 _PACKED_FORMATS = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 
 
@@ -46,9 +48,16 @@ def parse_times(cells: pd.Series, dayfirst: bool | None) -> pd.Series | None:
     return dates if text.str.contains(r"\d{4}").mean() > 0.5 else _same_century(dates)
 
 
+def may_be_packed(values: Floats) -> bool:
+    """A quick first test: `packed_dates` finds none among small whole numbers, nor if any is below 1."""
+    return bool(values.min() >= 1 and (values.min() >= _LEAST_SERIAL or (values % 1).all()))
+
+
 def packed_dates(values: pd.Series) -> pd.Series | None:
     """Numbers such as 20240131, or a spreadsheet's 45322 under "date", as dates if every one is a date."""
-    if str(values.name).strip().casefold() in _DATE_NAMES and values.between(10_000, 80_000).all():
+    if not may_be_packed(values.to_numpy(dtype=float, na_value=np.nan)):
+        return None
+    if str(values.name).strip().casefold() in _DATE_NAMES and values.between(_LEAST_SERIAL, 80_000).all():
         return pd.to_datetime(values.astype(float), unit="D", origin="1899-12-30").dt.round("s")
     if values.between(1, 2201).all() and (months := _dotted_months(values.astype(float))) is not None:
         return months
@@ -56,10 +65,11 @@ def packed_dates(values: pd.Series) -> pd.Series | None:
         return None
     text = values.astype("int64").astype(str)
     form = _PACKED_FORMATS.get(len(text.iloc[0]))
-    dates = pd.to_datetime(text, format=form, errors="coerce") if form else None
+    dates = _convert(text, form) if form else None
     if dates is None or dates.hasnans:
         return None
-    return dates if dates.dt.year.between(1700, 2200).mean() >= _PLAUSIBLE else None
+    years = (1000, 2999) if form == "%Y%m%d" else (1700, 2200)  # the others look more like plain numbers
+    return dates if dates.dt.year.between(*years).mean() >= _PLAUSIBLE else None
 
 
 def _dotted_months(values: pd.Series) -> pd.Series | None:
@@ -96,7 +106,7 @@ def _convert(text: pd.Series, form: str) -> pd.Series:
 
 def _in_any_century(text: pd.Series, form: str, dates: pd.Series) -> pd.Series:
     """Pandas 2 reads text as nanoseconds, and so loses the dates before 1677 and after 2262."""
-    years = pd.to_numeric(text[dates.isna()].str.extract(r"(?<!\d)(\d{4})(?!\d)")[0]).dropna().astype(int)
+    years = pd.to_numeric(text[dates.isna()].str.extract(r"(\d{4})")[0]).dropna().astype(int)
     years = years[~years.between(pd.Timestamp.min.year + 1, pd.Timestamp.max.year - 1)]
     if years.empty:
         return dates

@@ -85,7 +85,9 @@ def read_table(
             by_line, notes = frames is None, list[str]()
             if frames is None:
                 grid, used = _grid(content, sheet, delimiter, encoding)
-                frame, notes = grid_to_frame(grid, header, skipped, decimal, used)
+                frame, notes = grid_to_frame(
+                    grid, header, skipped, decimal, used, as_list(options.get("trial"))
+                )
                 frames = [_numbered(frame, notes) if number_repeats else frame]
             found = [
                 t

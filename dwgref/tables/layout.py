@@ -9,6 +9,7 @@ import pandas as pd
 
 from dwgref.runtime.wording import counted, listing, option
 from dwgref.tables.numbers import decimal_evidence, is_missing, is_number, parse_column
+from dwgref.tables.trials import suggests_trials
 
 Grid = dict[int, list[str]]  # line number -> cells
 _SAMPLE = 200
@@ -53,9 +54,17 @@ def _merit(lines: list[str], delimiter: str) -> tuple[bool, float]:
 
 
 def grid_to_frame(
-    grid: Grid, header: int | None, skip_rows: Collection[int], decimal: str | None, delimiter: str
+    grid: Grid,
+    header: int | None,
+    skip_rows: Collection[int],
+    decimal: str | None,
+    delimiter: str,
+    trial: Collection[object],
 ) -> tuple[pd.DataFrame, list[str]]:
-    """The table, indexed by line number, with numeric columns converted; and notes on what was left."""
+    """The table, indexed by line number, with numeric columns converted; and notes on what was left.
+
+    `trial` holds the names of the columns that are stated to give the trials.
+    """
     notes = [f"Skipped line {listing(sorted(skip_rows))}, as asked."] if skip_rows else []
     filled = {line: cells for line, cells in grid.items() if any(cells) and line not in skip_rows}
     if not filled:
@@ -96,6 +105,10 @@ def grid_to_frame(
     columns = list(zip(*_rectangular(rows, len(names))))
     decimal = decimal or _decimal_mark(columns, delimiter)
     frame = pd.DataFrame({k: _typed(column, decimal) for k, column in enumerate(columns)}, index=body)
+    for k, (name, cells) in enumerate(zip(names, columns)):
+        names_trials = name in trial or (suggests_trials(name) and all(map(str.isdigit, cells)))
+        if names_trials and len(set(cells)) > frame[k].nunique():  # as numbers, 1.1 and 1.10 would be one
+            frame[k] = [None if is_missing(cell) else cell for cell in cells]
     frame.columns = names
     unused = [name == f"column {k + 1}" and not any(columns[k]) for k, name in enumerate(names)]
     return frame.loc[:, [not flag for flag in unused]], notes

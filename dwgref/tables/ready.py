@@ -1,5 +1,6 @@
 """Frames that need no tidying. Knowing them at a glance keeps thousands of small trials quick."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -8,53 +9,63 @@ import pandas as pd
 from dwgref.runtime.memory import require_memory
 from dwgref.runtime.wording import listing
 from dwgref.tables.clock_changes import in_time_order
+from dwgref.tables.dates import may_be_packed
 from dwgref.tables.frames import only_counts
 from dwgref.tables.table import Trial, reading_of
-from dwgref.tables.time_columns import is_unnamed, starts_evenly, suggests_time
+from dwgref.tables.time_columns import is_unnamed, names_time, starts_evenly, suggests_counter
 from dwgref.tables.trials import suggests_trials
+
+_ROUNDING = 1e-6  # of a step
 
 
 def ready_trial(frame: pd.DataFrame) -> Trial | None:
-    """What `tidy` gives without options, if `frame` holds plain series and perhaps their dates. Else None."""
-    if len(frame) < 3 or isinstance(frame.columns, pd.MultiIndex) or not frame.columns.is_unique:
+    """What `tidy` gives without options, if `frame` holds plain series and perhaps their time. Else None."""
+    columns, index, earlier = frame.columns, frame.index, reading_of(frame)
+    if len(frame) < 3 or isinstance(columns, pd.MultiIndex) or not columns.is_unique or index.name in columns:
         return None
-    require_memory(len(frame), len(frame.columns), order=1)
-    earlier, index, names = reading_of(frame), frame.index, frame.columns.tolist()
+    require_memory(len(frame), len(columns), order=1)
     notes = list(earlier.notes)
-    others = [name for name, dtype in zip(names, frame.dtypes.tolist()) if not _is_plain_number(dtype)]
-    if others:
-        if len(others) > 1 or not only_counts(index) or not _may_be_the_time(others[0], frame):
+    doubtful = [
+        name for name, dtype in zip(columns.tolist(), frame.dtypes.tolist()) if _is_doubtful(name, dtype)
+    ]
+    if doubtful:
+        time = doubtful[0]
+        if len(doubtful) > 1 or not only_counts(index) or not isinstance(time, str) or time in earlier.series:
             return None
         frame = frame.copy(deep=False)
-        index = pd.Index(frame.pop(others[0]))
-        notes.append(f"Time is taken from {listing(others)}.")
-    dated = isinstance(index, pd.DatetimeIndex) and not index.hasnans and index.is_unique
-    if not (dated or (only_counts(index) and not others)) or not len(frame.columns):
+        index = pd.Index(frame.pop(time))
+        if not (names_time(time) or isinstance(index, pd.DatetimeIndex)):
+            return None
+        notes.append(f"Time is taken from {listing(doubtful)}.")
+    elif only_counts(index):
+        index = pd.RangeIndex(len(frame))
+    if not len(frame.columns) or not _is_plain_time(index):
         return None
     values = frame.to_numpy(dtype=float)
-    if not _are_series(frame.columns, values):
-        return None
-    if not dated:
-        return Trial(pd.DataFrame(values, columns=frame.columns, copy=False), earlier.trial, notes)
-    if index.name in frame.columns:
-        return None
-    table = in_time_order(pd.DataFrame(values, index, frame.columns, copy=False), notes)
-    return Trial(table, earlier.trial, notes)
-
-
-def _is_plain_number(dtype: Any) -> bool:
-    return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
-
-
-def _may_be_the_time(name: Any, frame: pd.DataFrame) -> bool:
-    return isinstance(name, str) and not is_unnamed(name) and name not in reading_of(frame).series
-
-
-def _are_series(names: pd.Index, values: Any) -> bool:
-    """Whether all are finite, and nothing in a name or in the first values hints at another role."""
     if np.isinf([np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)]).any():
-        return False
-    if isinstance(names, pd.RangeIndex):  # an array's columns are all series
+        return None
+    if not isinstance(columns, pd.RangeIndex) and starts_evenly(values[:3]).any():
+        return None
+    table = pd.DataFrame(values, index, frame.columns, copy=False)
+    return Trial(in_time_order(table, notes), earlier.trial, notes)
+
+
+def _is_doubtful(name: Hashable, dtype: Any) -> bool:
+    """Whether a column's type or name hints that it is no series."""
+    is_number = isinstance(dtype, np.dtype) and dtype.kind in "biuf"
+    return not is_number or suggests_counter(name) or suggests_trials(name)
+
+
+def _is_plain_time(index: pd.Index) -> bool:
+    """Dates without repeats, or numbers that rise evenly and stand for nothing else."""
+    if only_counts(index):
         return True
-    hinted = any(suggests_time(name) or suggests_trials(name) for name in names.tolist())
-    return not hinted and not starts_evenly(values[:3]).any()
+    if is_unnamed(index.name) or suggests_trials(index.name):
+        return False
+    if isinstance(index, pd.DatetimeIndex):
+        return not index.hasnans and index.is_unique
+    if not isinstance(index.dtype, np.dtype) or index.dtype.kind not in "if" or not np.isfinite(index).all():
+        return False
+    values = index.to_numpy(dtype=float)
+    steps = np.diff(values)
+    return bool(steps.min() > 0 and np.ptp(steps) < _ROUNDING * steps[0] and not may_be_packed(values))

@@ -46,10 +46,14 @@ def is_unnamed(name: Hashable) -> bool:
     return bool(_UNNAMED.fullmatch(plain(name)))
 
 
-def suggests_time(name: Hashable) -> bool:
-    """Whether a column of numbers with this name might be a time or a counter."""
+def names_time(name: Hashable) -> bool:
     text = plain(name)
-    return text in _CALENDAR or any(words.fullmatch(text) for words in (_ALWAYS_TIME, _MAYBE_TIME, _UNNAMED))
+    return bool(_ALWAYS_TIME.fullmatch(text) or _MAYBE_TIME.fullmatch(text))
+
+
+def suggests_counter(name: Hashable) -> bool:
+    """Whether a column of numbers with this name might be a time, a calendar field or a saved index."""
+    return names_time(name) or is_unnamed(name) or plain(name) in _CALENDAR
 
 
 def starts_evenly(first_rows: Floats) -> Bools:

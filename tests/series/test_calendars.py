@@ -15,11 +15,12 @@ from dwgref.series.door import as_panel
 from tests.support import assert_same_fit, chain, said
 
 ROWS, AHEAD = 200, 30
-PLAIN = ["BME", "BMS", "SMS", "SME", "SMS-16", "SME-10", "3SMS", "WOM-3FRI", "3WOM-3FRI", "LWOM-THU", "2BME"]
+PLAIN = ["BME", "BMS", "SMS", "SME", "SMS-16", "SME-10", "3SMS", "WOM-3FRI", "3WOM-3FRI", "2BME"]
 PLAIN += ["QE", "BQE", "BQS-FEB", "BYE", "MS", "W-SAT", "2W-MON", "4W-FRI", "30D", "45D", "2B", "3B", "90min"]
 PLAIN += ["bh", "2bh", "3bh"]
 FOUND = [
     *PLAIN,
+    offsets.LastWeekOfMonth(weekday=3),
     offsets.BusinessHour(start="09:30", end="16:30"),
     offsets.BusinessHour(start=["09:00", "13:00"], end=["12:00", "16:00"]),
     offsets.CustomBusinessHour(weekmask="Sun Mon Tue Wed Thu"),
@@ -42,9 +43,8 @@ STATED_ONLY = [
 
 
 def stamps(freq, zone=None):
-    return pd.date_range(
-        "2020-01-01 09:30" if "30" in repr(freq) else "2020-01-01 09:00", None, ROWS + AHEAD, freq, zone
-    )
+    start = pd.Timestamp("2020-01-01 09:00", tz=zone)
+    return pd.date_range(start, periods=ROWS + AHEAD, freq=freq)
 
 
 def bare(index):
@@ -71,7 +71,8 @@ def test_a_freq_has_no_gaps_and_is_continued(freq, zone, tmp_path):
 @pytest.mark.parametrize("freq", FOUND, ids=str)
 def test_a_calendar_is_found_with_rows_absent(freq, zone, tmp_path):
     index = stamps(freq, zone)
-    kept = np.delete(np.arange(ROWS), np.arange(50, 61))
+    n_absent = 2 if isinstance(index.freq, offsets.BusinessHour) else 11  # so that they are no holiday
+    kept = np.delete(np.arange(ROWS), 49 + np.arange(n_absent))
     data = chain(ROWS).set_axis(bare(index[:ROWS])).iloc[kept]
     np.testing.assert_array_equal(as_panel(data).clock, kept)
     assert list(as_panel(data, fill=11).times[0]) == list(index[:ROWS])
@@ -90,6 +91,11 @@ def test_a_month_end_that_a_holiday_moved_is_followed_by_the_next(tmp_path):
     index = stamps("BME")
     moved = index[:ROWS].where(np.arange(ROWS) % 50 != 49, index[:ROWS] - offsets.BDay())
     assert assert_continues(chain(ROWS).set_axis(bare(moved)), index, tmp_path).n_rows == ROWS - 1
+
+
+def test_working_days_and_hours_are_different_rates():
+    with pytest.raises(ValueError, match="different rates"):
+        as_panel([chain(50, freq="B"), chain(60, freq="h")])
 
 
 def test_daytime_hours_of_every_day_have_gaps_at_night():

@@ -15,7 +15,7 @@ from tests.support import assert_same_fit, chain, said
 def test_a_mistyped_year_is_left_out_and_named(years, rows, packed):
     table = chain(200, freq="D").add(np.arange(200) / 20, axis=0).reset_index()
     expected = fit(table.drop(rows))
-    typed = table.date.dt.strftime("%Y-%m-%d")
+    typed = table.date.dt.strftime("%Y-%m-%d").copy()
     typed[rows] = [f"{2023 + years}{text[4:]}" for text in typed[rows]]
     network = fit(table.assign(date=typed.str.replace("-", "").astype(int) if packed else typed))
     assert_same_fit(expected, network)
@@ -33,6 +33,11 @@ def test_a_mistyped_number_of_a_year_is_left_out():
 @pytest.mark.parametrize("kept", [np.r_[:300, 399], np.r_[:100, 390:400], np.r_[0:400:40]])
 def test_rows_after_an_outage_are_kept(kept):
     assert len(as_panel(chain(freq="D").iloc[kept]).values) == len(kept)
+
+
+def test_a_last_row_after_a_weekend_is_kept():
+    hours = pd.DatetimeIndex(pd.date_range("2023-01-04 09:00", periods=25, freq="bh"), freq=None)
+    assert len(as_panel(chain(25).set_axis(hours)).values) == 25
 
 
 def ending_far_away(data, distance):
