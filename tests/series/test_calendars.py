@@ -11,6 +11,7 @@ from pandas.tseries.holiday import USFederalHolidayCalendar
 
 import dwgref
 from dwgref import fit
+from dwgref.analysis.shifts import ABSENT, way_to_part
 from dwgref.series.door import as_panel
 from tests.support import assert_same_fit, chain, said
 
@@ -154,11 +155,20 @@ def test_incomplete_last_rows_may_span_a_holiday():
 def test_a_weekly_cycle_keeps_its_weekday_across_holidays():
     data = trading_days(900)
     data = data.add(5.0 * (data.index.day_of_week == 0), axis=0)
-    check = dwgref.placebo(data, repeats=2)
-    forecast = check.network.forecast(20).d
+    network = fit(data)
+    forecast = network.forecast(20).d
     np.testing.assert_allclose(forecast[5:], 5.0 * (forecast.index[5:].day_of_week == 0), atol=0.6)
-    assert "whole yearly cycles" in check.method
-    assert check.false_edges == 0
+    (stretch,) = way_to_part(as_panel(data), 1, network.terms).draw(np.random.default_rng(0))
+    rows = stretch.rows[:, (stretch.rows != ABSENT).all(axis=0)]
+    assert not np.ptp(data.index.day_of_week.to_numpy()[rows], axis=0).any()
+
+
+def test_without_a_weekly_cycle_shifts_are_whole_years_and_lose_no_row_to_holidays():
+    data = trading_days(900)
+    (stretch,) = way_to_part(as_panel(data), 1, []).draw(np.random.default_rng(0))
+    assert (stretch.rows != ABSENT).all()
+    days_apart = (data.index[stretch.rows[1]] - data.index[stretch.rows[0]]).days
+    assert abs(np.median(days_apart) - 365) <= 4
 
 
 ARROW_TIMES = [pyarrow.timestamp("s"), pyarrow.timestamp("ns", "UTC"), pyarrow.date32(), pyarrow.date64()]
