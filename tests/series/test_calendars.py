@@ -11,15 +11,17 @@ from pandas.tseries.holiday import USFederalHolidayCalendar
 
 import dwgref
 from dwgref import fit
+from dwgref.analysis.shifts import ABSENT, way_to_part
 from dwgref.series.door import as_panel
 from tests.support import assert_same_fit, chain, said
 
 ROWS, AHEAD = 200, 30
-PLAIN = ["BME", "BMS", "SMS", "SME", "SMS-16", "SME-10", "3SMS", "WOM-3FRI", "3WOM-3FRI", "LWOM-THU", "2BME"]
+PLAIN = ["BME", "BMS", "SMS", "SME", "SMS-16", "SME-10", "3SMS", "WOM-3FRI", "3WOM-3FRI", "2BME"]
 PLAIN += ["QE", "BQE", "BQS-FEB", "BYE", "MS", "W-SAT", "2W-MON", "4W-FRI", "30D", "45D", "2B", "3B", "90min"]
 PLAIN += ["bh", "2bh", "3bh"]
 FOUND = [
     *PLAIN,
+    offsets.LastWeekOfMonth(weekday=3),
     offsets.BusinessHour(start="09:30", end="16:30"),
     offsets.BusinessHour(start=["09:00", "13:00"], end=["12:00", "16:00"]),
     offsets.CustomBusinessHour(weekmask="Sun Mon Tue Wed Thu"),
@@ -42,9 +44,8 @@ STATED_ONLY = [
 
 
 def stamps(freq, zone=None):
-    return pd.date_range(
-        "2020-01-01 09:30" if "30" in repr(freq) else "2020-01-01 09:00", None, ROWS + AHEAD, freq, zone
-    )
+    start = pd.Timestamp("2020-01-01 09:00", tz=zone)
+    return pd.date_range(start, periods=ROWS + AHEAD, freq=freq)
 
 
 def bare(index):
@@ -71,7 +72,8 @@ def test_a_freq_has_no_gaps_and_is_continued(freq, zone, tmp_path):
 @pytest.mark.parametrize("freq", FOUND, ids=str)
 def test_a_calendar_is_found_with_rows_absent(freq, zone, tmp_path):
     index = stamps(freq, zone)
-    kept = np.delete(np.arange(ROWS), np.arange(50, 61))
+    n_absent = 2 if isinstance(index.freq, offsets.BusinessHour) else 11  # so that they are no holiday
+    kept = np.delete(np.arange(ROWS), 49 + np.arange(n_absent))
     data = chain(ROWS).set_axis(bare(index[:ROWS])).iloc[kept]
     np.testing.assert_array_equal(as_panel(data).clock, kept)
     assert list(as_panel(data, fill=11).times[0]) == list(index[:ROWS])
@@ -90,6 +92,11 @@ def test_a_month_end_that_a_holiday_moved_is_followed_by_the_next(tmp_path):
     index = stamps("BME")
     moved = index[:ROWS].where(np.arange(ROWS) % 50 != 49, index[:ROWS] - offsets.BDay())
     assert assert_continues(chain(ROWS).set_axis(bare(moved)), index, tmp_path).n_rows == ROWS - 1
+
+
+def test_working_days_and_hours_are_different_rates():
+    with pytest.raises(ValueError, match="different rates"):
+        as_panel([chain(50, freq="B"), chain(60, freq="h")])
 
 
 def test_daytime_hours_of_every_day_have_gaps_at_night():
@@ -148,11 +155,20 @@ def test_incomplete_last_rows_may_span_a_holiday():
 def test_a_weekly_cycle_keeps_its_weekday_across_holidays():
     data = trading_days(900)
     data = data.add(5.0 * (data.index.day_of_week == 0), axis=0)
-    check = dwgref.placebo(data, repeats=2)
-    forecast = check.network.forecast(20).d
+    network = fit(data)
+    forecast = network.forecast(20).d
     np.testing.assert_allclose(forecast[5:], 5.0 * (forecast.index[5:].day_of_week == 0), atol=0.6)
-    assert "whole yearly cycles" in check.method
-    assert check.false_edges == 0
+    (stretch,) = way_to_part(as_panel(data), 1, network.terms).draw(np.random.default_rng(0))
+    rows = stretch.rows[:, (stretch.rows != ABSENT).all(axis=0)]
+    assert not np.ptp(data.index.day_of_week.to_numpy()[rows], axis=0).any()
+
+
+def test_without_a_weekly_cycle_shifts_are_whole_years_and_lose_no_row_to_holidays():
+    data = trading_days(900)
+    (stretch,) = way_to_part(as_panel(data), 1, []).draw(np.random.default_rng(0))
+    assert (stretch.rows != ABSENT).all()
+    days_apart = (data.index[stretch.rows[1]] - data.index[stretch.rows[0]]).days
+    assert abs(np.median(days_apart) - 365) <= 4
 
 
 ARROW_TIMES = [pyarrow.timestamp("s"), pyarrow.timestamp("ns", "UTC"), pyarrow.date32(), pyarrow.date64()]
