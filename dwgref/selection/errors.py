@@ -66,8 +66,8 @@ class Errors:
         """Whether their first principal component explains clearly more than chance would."""
         if self.distinct.sum() < 2:
             return False
-        steadied = _steadied(self.values[:, self.distinct], self.counted[:, self.distinct])
-        (variance,), _ = principal_axes(steadied, 1)
+        counted = self.counted[:, self.distinct]
+        variance = _largest_variance(_steadied(self.values[:, self.distinct], counted), counted)
         series, rows = np.sqrt(self.distinct.sum()), np.sqrt(len(self.rows))
         # The centre and scale of Tracy and Widom's law.
         centre = (1 + series / rows) ** 2
@@ -82,6 +82,16 @@ def _steadied(values: Floats, counted: Bools) -> Floats:
         squares /= np.maximum(ndimage.uniform_filter1d(counted * 1.0, _SPELL, axis=0), 1 / _SPELL)
     steadied = np.clip(values / np.sqrt(np.maximum(squares, _QUIETEST**2)), -_CLIP, _CLIP)
     return steadied / np.sqrt((steadied**2).sum(axis=0) / counted.sum(axis=0))
+
+
+def _largest_variance(values: Floats, counted: Bools) -> float:
+    """Where pairs share fewer rows, their correlations are shrunk to the size that chance gives in all."""
+    if counted.all():
+        return float(principal_axes(values, 1)[0][0])
+    shared_rows = counted.T.astype(float) @ counted
+    correlations = values.T @ values / np.sqrt(np.maximum(shared_rows, 1) * len(values))
+    np.fill_diagonal(correlations, 1)
+    return float(linalg.eigvalsh(correlations, subset_by_index=[len(correlations) - 1] * 2)[0])
 
 
 def principal_axes(values: Floats, count: int) -> tuple[Floats, Floats]:

@@ -100,7 +100,8 @@ def _correlation(standardised: Standardised, blocks: list[Ints], series: Ints) -
     for block in blocks:
         values = standardised.read(slice(block[0], block[-1] + 1), series)[block - block[0]]
         total += values.T @ values
-    return total / sum(map(len, blocks))
+    sizes = np.sqrt(total.diagonal())
+    return total / np.outer(sizes, sizes)
 
 
 def _combinations(correlation: Floats) -> list[Ints]:

@@ -12,7 +12,7 @@ from dwgref.series.terms import Term, TermColumns
 _MOST_LAGS = 8
 _ROWS_KEPT = 0.85
 _ROWS_PER_LAG = 20
-_RIDGE = 1e-10  # for each row: columns and series are about 1 in size
+_NEGLIGIBLE = 1e-10  # a mean square, where columns and series are about 1 in size
 
 
 def enough_lags(series: Standardised) -> int:
@@ -53,7 +53,7 @@ class OwnPast:
         ends = np.cumsum([len(series.panel.exog_names)] + [term.width for term in shared])
         self._exog = np.arange(ends[0])
         self._where = {term: np.arange(first, end) for term, first, end in zip(shared, ends, ends[1:])}
-        self._ridge = _RIDGE * len(rows)
+        self._negligible = _NEGLIGIBLE * len(rows)
         self._net_of_trials: dict[tuple[Term, ...], Products] = {(): self._regressions.products()}
         self._latest: dict[tuple[Term, ...], Products] = {}
         self.n_rows = series.counted.counts(rows)
@@ -65,7 +65,7 @@ class OwnPast:
             products = self._given(self._fitted(tuple(others)), self._where[last], keep=False)
         else:
             products = self._fitted(tuple(terms))
-        precisions = np.linalg.inv(products.own + self._ridge * np.eye(self.lags + 1))[:, -1, -1]
+        precisions = np.linalg.inv(products.own + self._negligible * np.eye(self.lags + 1))[:, -1, -1]
         return OwnFit(-np.log(np.abs(precisions)), products.spare_rows)
 
     def _fitted(self, terms: tuple[Term, ...]) -> Products:
@@ -82,8 +82,9 @@ class OwnPast:
     def _given(self, products: Products, columns: Ints, *, keep: bool) -> Products:
         """What these shared `columns` leave of the series and, to `keep` them, of all the shared columns."""
         labels, block = self._regressions.cohorts.labels, products.gram[:, columns[:, None], columns]
-        whitening = np.linalg.inv(np.linalg.cholesky(block + self._ridge * np.eye(len(columns))))
-        ranks = np.rint((whitening @ block * whitening).sum(axis=(1, 2))).astype(np.int64)
+        values, axes = np.linalg.eigh(block)
+        kept = values > self._negligible
+        whitening = (axes / np.sqrt(np.where(kept, values, np.inf))[:, None]).swapaxes(1, 2)
         explained = products.cross[:, :, columns] @ whitening[labels].swapaxes(1, 2)
         gram, cross = products.gram, products.cross
         if keep:
@@ -91,4 +92,4 @@ class OwnPast:
             gram = gram - others.swapaxes(1, 2) @ others
             cross = cross - explained @ (others[labels] if len(others) > 1 else others)
         own = products.own - explained @ explained.swapaxes(1, 2)
-        return Products(gram, cross, own, products.spare_rows - ranks[labels])
+        return Products(gram, cross, own, products.spare_rows - kept.sum(axis=1)[labels])

@@ -14,7 +14,7 @@ from dwgref.series.standardised import Standardised
 _SHORT = 4  # lags
 _SMOOTHED = 0.8  # the share of the error on `_SHORT` lags below which more lags are plainly needed
 _ROWS = 500  # the latest, which are enough for so plain an effect
-_ROWS_PER_LAG = 8
+_ROWS_PER_LAG = 4
 _RIDGE = 1e-14
 _GRAINS_IN_SPREAD, _GRAINS_IN_CHANGE = 64, 8  # at least, so that rounding errors are small and white
 
@@ -31,13 +31,17 @@ class Smoothed:
         depth, active = deepest(series), np.flatnonzero(series.active)
         if depth <= _SHORT or not len(active):
             return cls(np.arange(0), np.zeros(0))
-        rows = series.panel.rows(depth)[-_ROWS:]
-        width = max(1, BLOCK_CELLS // (rows[-1] - rows[0] + depth) // depth)
-        blocks = np.split(active, range(width, len(active), width))
-        short, long = np.hstack([_error_variances(series, block, rows, depth) for block in blocks])
-        enough_rows = series.counted.counts(rows)[active] >= min(len(rows), _ROWS_PER_LAG * depth)
-        smoothed = enough_rows & (long < _SMOOTHED * short)
-        return cls(active[smoothed], np.sqrt(long[smoothed]) * series.scale[active[smoothed]])
+        variances, usable = np.zeros((2, series.panel.n_series)), series.panel.rows(depth)
+        for cohort, members in series.counted.split(active):
+            rows = series.counted.rows_of(cohort, usable)[-_ROWS:]
+            if len(rows) < _ROWS_PER_LAG * depth:
+                continue
+            width = max(1, BLOCK_CELLS // (rows[-1] - rows[0] + depth) // depth)
+            for block in np.split(members, range(width, len(members), width)):
+                variances[:, block] = _error_variances(series, block, rows, depth)
+        short, long = variances
+        smoothed = np.flatnonzero(long < _SMOOTHED * short)
+        return cls(smoothed, np.sqrt(long[smoothed]) * series.scale[smoothed])
 
     def rounded(self, series: Standardised) -> tuple[Panel, Ints]:
         """Round those whose errors are finer than a small share of their spread, and say which they are.
@@ -64,12 +68,10 @@ def _error_variances(series: Standardised, block: Ints, rows: Ints, depth: int) 
     """Of each series in `block`, on `_SHORT` lags and on `depth`."""
     values = np.ascontiguousarray(series.read(slice(rows[0] - depth, rows[-1] + 1), block).T)
     newest_first = sliding_window_view(values, depth + 1, axis=1)[:, rows - rows[0], ::-1]
-    counted = series.counted.mask(rows, block).T[:, :, None]
-    counts = np.maximum(counted.sum(axis=1, keepdims=True), 1)
-    newest_first = counted * (newest_first - (counted * newest_first).sum(axis=1, keepdims=True) / counts)
+    newest_first = newest_first - newest_first.mean(axis=1, keepdims=True)
     gram = newest_first.swapaxes(1, 2) @ newest_first + _RIDGE * len(rows) * np.eye(depth + 1)
     precisions = [
-        np.linalg.inv(gram[:, : lags + 1, : lags + 1])[:, 0, 0] * np.maximum(counts.ravel() - lags, 1)
+        np.linalg.inv(gram[:, : lags + 1, : lags + 1])[:, 0, 0] * (len(rows) - lags)
         for lags in (_SHORT, depth)
     ]
     return 1 / np.abs(precisions)

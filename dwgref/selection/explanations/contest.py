@@ -75,15 +75,22 @@ class Contest:
         errors = (
             courses.state_errors(self._alternation.plain.rows)[0] * self._alternation.sample.gains[:, None]
         )
-        leverages = (errors @ model.loadings).var(axis=0) * model.precisions
+        counted = self._alternation.sample.counted
+        variances = ((errors @ model.loadings) ** 2 * counted).sum(axis=0) / np.maximum(
+            counted.sum(axis=0), 1
+        )
+        leverages = variances * model.precisions
         second, first = np.sort(leverages)[-2:]
         return int(leverages.argmax()) if first > max(_REVEALING, _ALONE * second) else None
 
     def is_only_a_hub(self, candidate: Candidate, source: int) -> bool:
-        """Whether edges from `source` to every series do about as well as the factors."""
+        """Whether edges from `source` to every series do about as well as the factors, where it is observed."""
         support = candidate.account.support.copy()
         support[:, source] |= self._optional[:, source]
-        cost = self._yardstick.deviance(self._errors_of(support)) + self._price(support) - self._cost_without
+        sample, errors = self._alternation.sample, self._errors_of(support)
+        if (absent := ~sample.counted[:, source]).any():
+            errors[absent] = candidate.account.factors.one_step_errors(sample)[np.ix_(absent, self._distinct)]
+        cost = self._yardstick.deviance(errors) + self._price(support) - self._cost_without
         return cost < candidate.cost + _PRICE * self._order * len(support)
 
     def _errors_of(self, support: Bools) -> Floats:
