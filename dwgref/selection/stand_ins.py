@@ -9,15 +9,16 @@ from dataclasses import replace
 import numpy as np
 
 from dwgref.runtime.arrays import Bools, Floats, Ints
-from dwgref.selection.evidence import evidence
+from dwgref.selection.evidence import add_and_drop, critical_values
 from dwgref.selection.proposer import Proposer
 from dwgref.series.cohorts import Cohorts
 
 _NEARLY_ALL = 0.9  # of an edge's rows. With so many, its score there could hardly differ.
+_LONG_GAP = 4  # steps
 _TELLING = 1.5  # standard errors that a real edge must be expected to reach in the complete rows
 
 
-def scores_of_stand_ins(proposer: Proposer, support: Bools, scores: Floats) -> Floats:
+def scores_of_stand_ins(proposer: Proposer, support: Bools, scores: Floats, level: float) -> Floats:
     """For each group in `support`: infinity or, if it looks like a stand-in, its score where none is needed.
 
     Those are the rows that have all the target's sources. If they are a share s of the edge's own, a real
@@ -38,11 +39,19 @@ def scores_of_stand_ins(proposer: Proposer, support: Bools, scores: Floats) -> F
         return caps
 
     strict = replace(proposer, counted=_as_cohorts(complete, proposer.rows, len(panel.values)), solves=False)
-    there = evidence(strict, support)[targets, sources]
-    by_chance = proposer.order - 1  # what the further lags add
+    there = add_and_drop(strict, support, level, moves=0)[1][targets, sources]
+    by_chance = np.ptp(critical_values(level, proposer.order))  # the score of no evidence at all
     expected = np.sqrt(shares * np.maximum(scores[targets, sources] - by_chance, 0))
     suspects &= (expected > _TELLING) & (strict.equations.n_rows[targets] > 0)
     return np.where(suspects & (there - by_chance < (expected / 2) ** 2), there, caps)
+
+
+def lacks_a_source(proposer: Proposer, support: Bools) -> Bools:
+    """Whether one of a target's sources is in a long gap, as [row that is fitted, target]."""
+    gaps, rows = proposer.series.panel.gaps, proposer.rows
+    in_a_gap = np.logical_and.reduce([gaps[np.maximum(rows - lag, 0)] for lag in range(1, _LONG_GAP + 1)])
+    absent = np.flatnonzero(in_a_gap.any(axis=0))
+    return in_a_gap[:, absent].astype(float) @ support[:, absent].T > 0
 
 
 def _whole_windows(proposer: Proposer) -> Bools:

@@ -9,6 +9,7 @@ from dwgref.runtime.arrays import Bools, Floats, Ints
 from dwgref.selection.errors import Errors, principal_axes
 from dwgref.selection.explanations.alternation import Account, Alternation
 from dwgref.selection.proposer import Proposer
+from dwgref.selection.stand_ins import lacks_a_source
 
 _PRICE = 2.0  # of a coefficient, in deviance, as in AIC
 _LENIENT_PRICE = 1.5  # still above the 1 that a coefficient gains by chance
@@ -35,7 +36,8 @@ class Candidate:
 class Contest:
     """`support` is the graph without factors. Only the `distinct` series' errors are judged.
 
-    They are judged with any covariance, so correlation within a step earns a factor nothing.
+    They are judged with any covariance, so correlation within a step earns a factor nothing. Nor does
+    standing in for a source during its gaps.
     """
 
     def __init__(self, proposer: Proposer, support: Bools, distinct: Bools) -> None:
@@ -47,7 +49,8 @@ class Contest:
         counted = self._alternation.sample.counted[:, distinct]
         self._spread = np.sqrt((errors**2).sum(axis=0) / np.maximum(counted.sum(axis=0), 1))
         self._errors = errors / self._spread
-        self._yardstick = _Yardstick(errors, self._spread, counted, proposer.rows)
+        judged = counted & ~lacks_a_source(proposer, support)[:, distinct]
+        self._yardstick = _Yardstick(errors, self._spread, judged, proposer.rows)
         self._cost_without = self._yardstick.deviance(errors) + self._price(support)
 
     def with_factors(self, count: int) -> Candidate:
@@ -84,13 +87,10 @@ class Contest:
         return int(leverages.argmax()) if first > max(_REVEALING, _ALONE * second) else None
 
     def is_only_a_hub(self, candidate: Candidate, source: int) -> bool:
-        """Whether edges from `source` to every series do about as well as the factors, where it is observed."""
+        """Whether edges from `source` to every series do about as well as the factors."""
         support = candidate.account.support.copy()
         support[:, source] |= self._optional[:, source]
-        sample, errors = self._alternation.sample, self._errors_of(support)
-        if (absent := ~sample.counted[:, source]).any():
-            errors[absent] = candidate.account.factors.one_step_errors(sample)[np.ix_(absent, self._distinct)]
-        cost = self._yardstick.deviance(errors) + self._price(support) - self._cost_without
+        cost = self._yardstick.deviance(self._errors_of(support)) + self._price(support) - self._cost_without
         return cost < candidate.cost + _PRICE * self._order * len(support)
 
     def _errors_of(self, support: Bools) -> Floats:
@@ -137,12 +137,12 @@ class Contest:
 class _Yardstick:
     """The Gaussian deviance of errors like these, with their covariance shrunk to exist for wide data.
 
-    Where a row is not `counted`, every account gets the same independent noise, and so gains nothing.
+    Where a row is not `judged`, every account gets the same independent noise, and so gains nothing.
     """
 
-    def __init__(self, errors: Floats, spread: Floats, counted: Bools, rows: Ints) -> None:
-        self._filling = np.zeros(errors.shape)
-        self._filling[~counted] = np.random.default_rng(0).standard_normal(np.count_nonzero(~counted))
+    def __init__(self, errors: Floats, spread: Floats, judged: Bools, rows: Ints) -> None:
+        self._judged, self._filling = judged, np.zeros(errors.shape)
+        self._filling[~judged] = np.random.default_rng(0).standard_normal(np.count_nonzero(~judged))
         positions = np.arange(len(rows))
         ages = positions - np.maximum.accumulate(np.where(np.diff(rows, prepend=-2) > 1, positions, 0))
         self._warm = ages >= min(_WARM_UP, np.median(ages))
@@ -156,5 +156,5 @@ class _Yardstick:
         return float(self._rows * np.log(self._axis_variances(errors) + self._shrinkage).sum())
 
     def _axis_variances(self, errors: Floats) -> Floats:
-        filled = errors / self._spread + self._filling
+        filled = np.where(self._judged, errors / self._spread, self._filling)
         return np.asarray(linalg.svdvals(filled[self._warm]) ** 2 / self._warm.sum())

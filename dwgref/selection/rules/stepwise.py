@@ -61,7 +61,7 @@ class Stepwise(Rule):
             if not optional.any():
                 return threshold
             robust = (robust_statistics(proposer, support) - critical).max(axis=1) + threshold
-            caps = np.minimum(robust, scores_of_stand_ins(proposer, support, scores))
+            caps = np.minimum(robust, scores_of_stand_ins(proposer, support, scores, level))
             scores[targets, sources] = np.minimum(scores[targets, sources], caps)
             failed = optional & (scores[targets, sources] <= threshold)
             if not failed.any():
