@@ -171,8 +171,12 @@ def _with_lines(standardised: Standardised) -> Standardised:
         carriers = np.union1d(carriers, prominent)  # earlier lines keep the series that locate them
         for period in suspects:
             trial = refine_lines(base, [*lines, Term("line", period, n_trials=panel.n_recordings)], carriers)
-            if _is_line(Standardised(panel, fixed + trial[:-1]), trial[-1]):
-                lines, standardised = trial, Standardised(panel, fixed + trial)
+            if not _is_line(Standardised(panel, fixed + trial[:-1]), trial[-1]):
+                continue
+            with_it = Standardised(panel, fixed + trial)
+            # With a phase for each trial, a few lines could take up any slow swing, and then seem alone.
+            if panel.n_recordings == 1 or stands_alone(with_it, trial[-1], carriers, _LEVEL):
+                lines, standardised = trial, with_it
                 break
         else:
             break

@@ -5,16 +5,17 @@ from dataclasses import replace
 import numpy as np
 from scipy import linalg, special
 
-from dwgref.runtime.arrays import Floats, Ints
+from dwgref.runtime.arrays import Bools, Floats, Ints
 from dwgref.series.local import TERM_CUTOFF, Absorbed
 from dwgref.series.standardised import Standardised
 from dwgref.series.terms import Term, TermColumns
 
 _FEWEST_CYCLES = 2.5  # anything slower looks like a wandering level
 _FEWEST_CYCLES_IN_TRIALS = 1.5  # where each has its own phase, and nothing is forecast far
-_SHORTEST_SPAN = 12  # steps, in the longest trial
+_SHORTEST_SPAN = 8  # steps, in the longest trial
 _FEWEST_ROWS = 32
 _SPARSEST = 8  # steps for each row. A trial with fewer rows than that shows nothing of a line.
+_LEAST_RATIO = 2.0  # of a peak to its background. Many trials would make the slightest hump significant.
 _BAND = 32  # bins, at twice the natural resolution, over which the background is taken as flat
 _SUSPECTS = 3
 _CARRIERS = 8
@@ -54,7 +55,7 @@ def sharpest_lines(standardised: Standardised, level: float) -> tuple[list[float
         )
 
     periods: list[float] = []
-    chance = (special.chdtri(df, level / (span * panel.n_series)) + 2) / df
+    chance = max((special.chdtri(df, level / (span * panel.n_series)) + 2) / df, _LEAST_RATIO)
     while len(periods) < _SUSPECTS and highest.max() > chance:
         peak = int(highest.argmax())
         periods.append(length / peak)
@@ -102,7 +103,8 @@ def stands_alone(standardised: Standardised, line: Term, carriers: Ints, level: 
     wave, wave_before = (_wave(standardised, line, at, carriers) for at in (rows, rows - 1))
     whitened_wave = (wave - persistence * wave_before) * standardised.counted.mask(rows, carriers)
     whitened_remainder = now - persistence * before
-    sizes = _sizes_by_trial(whitened_remainder + whitened_wave, panel.recording[rows])
+    whitened = whitened_remainder + whitened_wave  # the wave alone may be fitted to a trial's two ends
+    sizes = _sizes_by_trial(whitened, panel.recording[rows])
 
     trial_starts = np.flatnonzero(np.diff(panel.recording[rows], prepend=-1))
 
@@ -112,11 +114,39 @@ def stands_alone(standardised: Standardised, line: Term, carriers: Ints, level: 
         return (np.abs(by_trial) ** 2).sum(axis=0)
 
     neighbours = _neighbouring_frequencies(line.scale, span)
-    peak = power(whitened_wave, 1 / line.scale)
+    peak = power(whitened, 1 / line.scale)
     background = np.mean([power(whitened_remainder, frequency) for frequency in neighbours], axis=0)
     df, n_tests = 2 * len(trial_starts), panel.n_series * span / 2
     critical_ratio = 1 / special.fdtri(df * len(neighbours), df, level / n_tests)
-    return bool((peak > critical_ratio * background).any())
+    stands_out = peak > critical_ratio * background
+    if line.n_trials > 1:
+        stands_out &= _tops_its_shoulders(standardised, line, whitened / sizes)
+    return bool(stands_out.any())
+
+
+def _tops_its_shoulders(standardised: Standardised, line: Term, errors: Floats) -> Bools:
+    """Whether `line` explains far more of each column of `errors` than a cycle a trial more or fewer would.
+
+    In a short trial the neighbours are far apart, and the trial's own terms take much of them, so a mere
+    hump would stand alone. Each is therefore judged by a regression, for each coefficient that it adds.
+    """
+    others = [term for term in standardised.terms if term.scope == "trial" and term != line]
+    shoulders = 1 / line.scale + np.array([-1, 1]) / _span(standardised)
+    if shoulders[0] <= 0 or shoulders[1] >= 1 / 2:
+        return np.zeros(errors.shape[1], dtype=bool)
+
+    def explained(terms: list[Term]) -> tuple[Floats, int]:
+        if not (local := TermColumns(terms, standardised.timeline).by_trial):
+            return np.zeros(errors.shape[1]), 0
+        absorbed = Absorbed(local, standardised.panel.rows(1))
+        return (errors**2 - absorbed.net(errors) ** 2).sum(axis=0), absorbed.rank
+
+    def gain(terms: list[Term], added: Term) -> Floats:
+        (before, fewer), (after, more) = explained(terms), explained([*terms, added])
+        return (after - before) / max(more - fewer, 1)
+
+    beside = [gain([*others, line], replace(line, scale=1 / frequency)) for frequency in shoulders]
+    return gain(others, line) > _LEAST_RATIO * np.max(beside, axis=0)
 
 
 def _wave(standardised: Standardised, line: Term, rows: Ints, carriers: Ints) -> Floats:

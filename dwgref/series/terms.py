@@ -129,7 +129,7 @@ class TermColumns:
 
     @cached_property
     def by_trial(self) -> Local | None:
-        n_trials = max(term.n_trials for term in self.terms)
+        n_trials = max((term.n_trials for term in self.terms), default=1)
         return self._local("trial", self.timeline.trial, n_trials)
 
     @cached_property

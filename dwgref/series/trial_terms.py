@@ -14,8 +14,10 @@ from dwgref.series.terms import Term
 
 FEWEST_TRIALS = 3  # that reach a step of a response. Their mean takes one trial's worth of the data.
 _WIDER = 4  # times the last, each window in which a response is looked for
-_UNUSUAL = 2.0  # times the pooled variance, beyond which a group is judged by its own
-_WORTHWHILE = 1.2  # times what chance gives: a smaller spread of levels harms less than fitting them
+_LOUD_TRIAL = 2.0  # times the usual variance. A short trial's own is too rough to use below that.
+_WORTHWHILE = (
+    1.1  # times what chance gives, on average: a smaller spread of levels harms less than fitting them
+)
 _TINY = 1e-20
 
 
@@ -31,11 +33,12 @@ class _Anova:
     df: Floats
 
     @classmethod
-    def of(cls, series: Standardised, rows: Ints, lags: int, groups: Ints) -> "_Anova":
+    def of(cls, series: Standardised, rows: Ints, lags: int, groups: Ints, unusual: float) -> "_Anova":
+        """A group whose variance is `unusual` times the pooled one, or more, is judged by its own."""
         counts, means, squares = OwnErrors(series, rows, lags).moments_by(groups)
         df = np.maximum(counts - 1, 0)
         pooled_df = np.maximum(df.sum(axis=0), 1)
-        variances = np.maximum(squares.sum(axis=0) / pooled_df, squares / np.maximum(df, 1) / _UNUSUAL)
+        variances = np.maximum(squares.sum(axis=0) / pooled_df, squares / np.maximum(df, 1) / unusual)
         return cls(np.sign(df) * counts * means**2 / (variances + _TINY), np.sign(df), pooled_df)
 
     def over(self, window: int) -> tuple[Floats, Floats]:
@@ -55,27 +58,28 @@ def response_term(panel: Panel) -> Term | None:
 def shows_response(series: Standardised, response: Term, level: float) -> bool:
     """Whether, in some window of steps, the trials of some series agree more than chance would have it.
 
-    Its errors are independent, so they can be summed over a window. The first steps have none, so the
-    values themselves are tried as well, a step at a time.
+    Its errors are independent, so they can be summed over a window. The first steps lack the lags, so
+    the errors of one lag are tried as well, a step at a time.
     """
     panel, length = series.panel, response.width
     windows = [_WIDER**power for power in range(int(np.log(length) / np.log(_WIDER)) + 2)]
     chances = [1.0]
-    for lags, tried in [(enough_lags(series), windows), (0, [1])]:
+    for lags, tried in [(enough_lags(series), windows), (1, [1])]:
         rows = panel.rows(lags)
         if len(rows := rows[panel.step[rows] < length]) and series.active.any():
-            anova = _Anova.of(series, rows, lags, np.minimum(panel.step, length - 1))
+            anova = _Anova.of(series, rows, lags, np.minimum(panel.step, length - 1), unusual=1)
             chances += [anova.over(window)[1].min() * _n_places(window, length) for window in tried]
     return min(chances) < level / (len(windows) + 1)
 
 
 def shows_levels(series: Standardised, level: float) -> bool:
-    """Whether the mean error of some series differs between trials, which no random walk's does."""
+    """Whether the mean error of the series differs between trials, which no random walk's does."""
     panel, lags = series.panel, enough_lags(series)
     if not len(panel.rows(lags)) or not series.active.any():
         return False
-    ratios, chances = _Anova.of(series, panel.rows(lags), lags, panel.recording).over(panel.n_recordings)
-    return bool(((ratios > _WORTHWHILE) & (chances < level)).any())
+    anova = _Anova.of(series, panel.rows(lags), lags, panel.recording, _LOUD_TRIAL)
+    ratios, chances = anova.over(panel.n_recordings)
+    return bool(ratios.mean() > _WORTHWHILE and chances.min() < level)
 
 
 def _n_places(window: int, length: int) -> float:

@@ -13,7 +13,7 @@ from dwgref.selection.stand_ins import lacks_a_source
 
 _PRICE = 2.0  # of a coefficient, in deviance, as in AIC
 _LENIENT_PRICE = 1.5  # still above the 1 that a coefficient gains by chance
-_TRIAL_PRICE = 6.0  # for each factor and term of a trial: about the most that their pattern can gain
+_PATTERN = 30.0  # about the most that a factor gains from the terms of each trial, in squared shares of rows
 _HUB_SHARE = 0.25  # of the series, that a hub drives
 _MOST_HUBS = 2  # with more, the graph is just dense
 _SIMILAR_GRAPH = 0.75  # the share of the first graph's edges that mere correlated noise leaves in place
@@ -24,12 +24,16 @@ _LEAST_SHRINKAGE = 0.05
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """Its costs are relative to the graph without factors. They differ in the price of the factors."""
+    """Its costs are relative to the graph without factors. They differ in the price of the factors.
+
+    Both include a `handicap` for what factors could gain from terms that are fitted to each trial.
+    """
 
     account: Account
     n_edges: int
     cost: float
     lenient_cost: float
+    handicap: float
     leaves_movement: bool
 
 
@@ -43,8 +47,7 @@ class Contest:
     def __init__(self, proposer: Proposer, support: Bools, distinct: Bools) -> None:
         self._alternation, self._support, self._distinct = Alternation(proposer, distinct), support, distinct
         self._optional, self._order = ~proposer.penalty.free & ~proposer.penalty.forbidden, proposer.order
-        absorbed = proposer.series.by_trial(proposer.rows)
-        self._n_trial_terms = absorbed.rank if absorbed else 0
+        self._pattern = _PATTERN * proposer.leak.share**2 * len(proposer.rows)
         errors = self._errors_of(support)
         counted = self._alternation.sample.counted[:, distinct]
         self._spread = np.sqrt((errors**2).sum(axis=0) / np.maximum(counted.sum(axis=0), 1))
@@ -106,9 +109,8 @@ class Contest:
     def _judged(self, account: Account) -> Candidate:
         model, errors = account.factors.model, account.factors.one_step_errors(self._alternation.sample)
         deviance = self._yardstick.deviance(errors[:, self._distinct])
-        of_the_graph = deviance + self._price(account.support) - self._cost_without
-        # Terms fitted to each trial leave a pattern in the errors, which a factor could predict.
-        of_the_graph += _TRIAL_PRICE * self._n_trial_terms * model.count
+        handicap = self._pattern * model.count
+        of_the_graph = deviance + self._price(account.support) + handicap - self._cost_without
         # Each loading costs more as they use up the rows, as in Hurvich and Tsai's correction to AIC.
         spare_rows = self._alternation.sample.design.spare_rows
         crowding = spare_rows / (spare_rows - len(model.loadings))
@@ -119,6 +121,7 @@ class Contest:
             n_edges=int((account.support & self._optional).sum()),
             cost=of_the_graph + _PRICE * n_lagged_loadings + float(np.log(len(errors))) * model.dynamics.size,
             lenient_cost=of_the_graph + _LENIENT_PRICE * (n_lagged_loadings + model.dynamics.size),
+            handicap=handicap,
             leaves_movement=Errors.of(given_factors, account.support).move_together,
         )
 

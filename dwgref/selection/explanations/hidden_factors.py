@@ -71,8 +71,8 @@ def _candidates(contest: Contest, most: int) -> list[Candidate]:
 
 def _doubt(contest: Contest, candidates: list[Candidate], most: int) -> str | None:
     """Why factors may be behind the edges, although none has won."""
-    rival, last = min(candidates, key=lambda candidate: candidate.lenient_cost), candidates[-1]
-    if rival.lenient_cost < 0 and not contest.keeps_the_graph(rival):
+    rival, last = min(candidates, key=lambda one: one.lenient_cost - one.handicap), candidates[-1]
+    if rival.lenient_cost < rival.handicap and not contest.keeps_the_graph(rival):
         return f"Hidden factors with {counted(rival.n_edges, 'edge')} would predict nearly as well."
     if last.leaves_movement and last.account.factors.model.count == most:
         return _UNRESOLVED
