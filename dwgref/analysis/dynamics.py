@@ -158,18 +158,17 @@ def whiteness(model: Model, lags: int | None, level: float) -> Whiteness:
     whitened = axes[:, spread > _DEPENDENT * spread[0]]
     counted = ~np.isnan(noise.residuals)
     # Series that are present at the same times add more to the sums by chance.
-    presence = (counted / np.maximum(counted.mean(axis=0), 1 / n_rows)).sum(axis=1) / counted.any(
-        axis=0
-    ).sum()
+    presence = (counted / np.maximum(counted.mean(axis=0), 1 / n_rows)).sum(axis=1) / max(
+        counted.any(axis=0).sum(), 1
+    )
     statistic = 0.0
     for lag in range(1, lags + 1):
         same_run = noise.runs[lag:] == noise.runs[:-lag]
-        if same_run.sum() < 2 * n:
+        n_pairs = (presence[lag:] * presence[:-lag])[same_run].sum()
+        if n_pairs < 2 * n:
             raise ValueError(f"{n_rows} residuals of {n} series are too few to check {lags} lags.")
         autocorrelation = whitened[lag:][same_run].T @ whitened[:-lag][same_run]
-        statistic += (
-            n_rows**2 / (presence[lag:] * presence[:-lag])[same_run].sum() * np.sum(autocorrelation**2)
-        )
+        statistic += n_rows**2 / n_pairs * np.sum(autocorrelation**2)
     per_lag = whitened.shape[1] ** 2
     df = max(1, per_lag * lags - min(np.count_nonzero(model.filters.values), per_lag * order))
     return Whiteness(float(statistic), df, float(special.chdtri(df, level)), lags)

@@ -3,14 +3,14 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
-from dwgref.runtime.arrays import Floats
+from dwgref.runtime.arrays import Bools, Floats, Ints
 from dwgref.series.autoregression import LAGS, LEVEL
 from dwgref.series.detection import Terms, choose_terms
 from dwgref.series.own_errors import OwnErrors
 from dwgref.series.own_past import enough_lags
-from dwgref.series.panel import Panel
 from dwgref.series.standardised import Standardised
 
 _WORTHWHILE = 1.3  # times the typical gain, or over it
@@ -22,32 +22,41 @@ _TOLERANCE = 0.02  # in the mean logarithm of the errors' size
 
 @dataclass(frozen=True, eq=False)
 class _Sizes:
-    """Each trial's errors: the logarithm of their size in the data's units, and their degrees of freedom."""
+    """As [trial, series], the logarithm of the errors' size in the data's units, or NaN; and their `df`."""
 
-    logs: Floats
-    df: Floats
+    logs: pd.DataFrame
+    df: pd.DataFrame
 
     @classmethod
     def of(cls, series: Standardised) -> "_Sizes":
-        """By the median series, so that one channel's trouble is no gain."""
         panel, lags = series.panel, min(LAGS, enough_lags(series))
         errors = OwnErrors(series, panel.rows(lags), lags)
         counts, _, squares = errors.moments_by(panel.recording)
         known = (counts >= _FEWEST_ERRORS) & (squares > _FLAT**2 * counts)
-        variances = np.ma.masked_array(squares / np.maximum(counts - 1, 1), ~known)
-        relative = np.ma.median(np.ma.log(variances) / 2, axis=1).filled(0)  # type: ignore[no-untyped-call]
-        unit = np.log(errors.spread * series.scale[series.active]).mean()
-        return cls(relative + unit, np.ma.masked_array(counts - 1, ~known).mean(axis=1).filled(0))
+        df = np.where(known, counts - 1, np.nan)
+        logs = np.log(np.sqrt(squares / df) * errors.spread * series.scale[series.active])
+        tables = (pd.DataFrame(values, columns=np.flatnonzero(series.active)) for values in (logs, df))
+        return cls(*(table.reindex(columns=range(panel.n_series)) for table in tables))
 
-    def gains(self) -> Floats:
-        """Over the median trial's; 1 where the difference is slight, or could be one series' chance."""
-        known = self.df > 0
-        if not known.any():
-            return np.ones(len(known))
-        gains, df = np.exp(self.logs - np.quantile(self.logs[known], 0.5, method="lower")), self.df + ~known
-        below = special.chdtr(df, df * gains**2)
+    def gains(self, among: Bools) -> Floats:
+        """Over the median trial's; 1 where the difference is slight, or could be one series' chance.
+
+        It goes by the median series, so that one channel's trouble is no gain.
+        """
+        relative = self._over_the_median_trial().loc[:, among].median(axis=1)
+        log_gains = (relative - relative.quantile(0.5, interpolation="lower")).fillna(0).to_numpy()
+        df = self.df.loc[:, among].mean(axis=1).fillna(1).to_numpy()
+        below = special.chdtr(df, df * np.exp(2 * log_gains))
         unlikely = np.minimum(below, 1 - below) < LEVEL / (2 * len(df))
-        return np.where(known & unlikely & (np.abs(np.log(gains)) > np.log(_WORTHWHILE)), gains, 1)
+        return np.where(unlikely & (np.abs(log_gains) > np.log(_WORTHWHILE)), np.exp(log_gains), 1)
+
+    def following(self, gains: Floats) -> Bools:
+        """The series whose errors grow with the `gains`, as a stimulus's or another instrument's do not."""
+        relative, log_gains = self._over_the_median_trial(), np.log(gains)
+        return np.asarray(log_gains @ relative.fillna(0) > log_gains**2 @ relative.notna() / 2)
+
+    def _over_the_median_trial(self) -> pd.DataFrame:
+        return self.logs - self.logs.quantile(0.5, interpolation="lower")
 
 
 def at_one_gain(series: Standardised, terms: Terms) -> tuple[Standardised, Floats]:
@@ -60,33 +69,33 @@ def at_one_gain(series: Standardised, terms: Terms) -> tuple[Standardised, Float
     if len(gains) == 1 or not series.active.any():
         return series, gains
     sizes = _Sizes.of(series)
-    for _ in range(_ROUNDS):
-        if (sizes.gains() == 1).all():
+    amplified = sizes.following(sizes.gains(series.active))
+    for _ in range(_ROUNDS if amplified.any() else 0):
+        change = sizes.gains(amplified)
+        if (change == 1).all():
             break
-        proposed = gains * sizes.gains()
-        scaled = choose_terms(_rescaled(panel, proposed), terms)
+        values = panel.values.copy()
+        values[:, amplified] = _rescaled(values[:, amplified], panel.recording, gains * change)
+        scaled = choose_terms(replace(panel, values=values), terms)
         after = _Sizes.of(scaled)
-        jacobian = np.log(proposed / proposed[-1]) - np.log(gains / gains[-1])
-        if np.average(after.logs + jacobian - sizes.logs, weights=sizes.df) > _TOLERANCE:
+        growth = (after.logs - sizes.logs).add(np.log(change / change[-1]), axis=0).loc[:, amplified]
+        if (growth * sizes.df).sum().sum() > _TOLERANCE * sizes.df.loc[:, amplified].sum().sum():
             break
-        series, gains, sizes = scaled, proposed, after
+        series, gains, sizes = scaled, gains * change, after
     return series, gains
 
 
-def _rescaled(panel: Panel, gains: Floats) -> Panel:
+def _rescaled(values: Floats, trials: Ints, gains: Floats) -> Floats:
     """Each trial over its gain. A loud trial's distance from the others shrinks, but no quiet one's grows.
 
     The last trial stays as it is, so that forecasts need no correction.
     """
-    starts = np.flatnonzero(np.diff(panel.recording, prepend=-1))
-    counts = np.add.reduceat(~np.isnan(panel.values), starts, dtype=float)
-    means = np.add.reduceat(np.nan_to_num(panel.values), starts) / np.maximum(counts, 1)
+    starts = np.flatnonzero(np.diff(trials, prepend=-1))
+    counts = np.add.reduceat(~np.isnan(values), starts, dtype=float)
+    means = np.add.reduceat(np.nan_to_num(values), starts) / np.maximum(counts, 1)
     shrinking = 1 / np.maximum(gains, 1)[:, None]
     weights = counts * shrinking**2
     centre = (weights * means).sum(axis=0) / weights.sum(axis=0)
     offsets = shrinking * (means - centre)
     new_means = np.where(counts[-1] > 0, means[-1] - gains[-1] * offsets[-1], centre) + gains[-1] * offsets
-    deviations = (panel.values - means[panel.recording]) * (gains[-1] / gains)[panel.recording, None]
-    return replace(
-        panel, values=np.where(panel.constant, panel.values, new_means[panel.recording] + deviations)
-    )
+    return new_means[trials] + (values - means[trials]) * (gains[-1] / gains)[trials, None]

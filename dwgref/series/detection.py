@@ -19,7 +19,7 @@ Terms = str | float | Sequence[str | float] | None
 TERM_NAMES = ("auto", "none", "trend", "quadratic", "levels", "response", *CYCLE_DAYS)
 _LEVEL = 0.01  # the chance of keeping a needless term of one kind
 _HARMONICS = {"daily": 24, "weekly": 28, "yearly": 12, "line": 12}
-_MOST_LINES = 16
+_MOST_LINES, _MOST_LINES_IN_TRIALS = 16, 5  # where each costs two rows a trial
 _MANY_TRIALS = 8  # with fewer, a response costs so many rows that lines are tried before it
 _IN_VIEW = 0.7  # of a cycle, at least. With less it cannot be told from a trend.
 _STRAYS = 0.02  # the share of the rows at either end that cannot bring a cycle into view
@@ -166,7 +166,7 @@ def _with_lines(standardised: Standardised) -> Standardised:
     """Add sharp spectral lines one at a time, each tested as if every frequency had been tried."""
     panel, fixed, lines = standardised.panel, standardised.terms, list[Term]()
     base, carriers = standardised, np.arange(0)
-    while len(lines) < _MOST_LINES:
+    while len(lines) < (_MOST_LINES if panel.n_recordings == 1 else _MOST_LINES_IN_TRIALS):
         suspects, prominent = sharpest_lines(standardised, _LEVEL)
         carriers = np.union1d(carriers, prominent)  # earlier lines keep the series that locate them
         for period in suspects:

@@ -196,8 +196,8 @@ def refine_lines(standardised: Standardised, lines: list[Term], carriers: Ints) 
         terms = TermColumns(by_trial + moved(shifts), standardised.timeline)
         columns, left = np.hstack([fixed, terms.shared(rows)]), values
         if terms.by_trial:
-            absorbed = Absorbed(terms.by_trial, rows)
-            columns, left = absorbed.net(columns), absorbed.net(values)
+            net = Absorbed(terms.by_trial, rows).net(np.hstack([columns, values]))
+            columns, left = np.hsplit(net, [columns.shape[1]])
         inverse = linalg.pinvh(columns.T @ columns, atol=TERM_CUTOFF * len(rows), rtol=0)
         return (left - columns @ (inverse @ (columns.T @ left))).ravel()
 
