@@ -68,9 +68,9 @@ def _forecast_as_fitted(model: Model, steps: int, exog: Any) -> pd.DataFrame:
     horizon, skipped = lead + steps, ending.lead - lead
     if horizon > MOST_STEPS:
         raise ValueError(
-            f"The last complete rows end at {ending.times[ending.origin]}, {ending.lead:,} steps before the "
-            f"data do, and a forecast can run {MOST_STEPS:,} steps from there. "
-            "Leave out the rows after them, or ask for fewer steps."
+            f"The last usable row is at {ending.times[ending.origin]}, {ending.lead:,} steps before the "
+            f"data end, and a forecast can run {MOST_STEPS:,} steps from there. "
+            "Leave out the rows after it, or ask for fewer steps."
         )
     require_room(horizon, len(model.names))
     times = model.cadence.after(ending.times, horizon, row=ending.origin, skip=skipped)
@@ -100,7 +100,7 @@ def _future_terms(model: Model, times: pd.Index, ahead: Ints) -> tuple[Floats, F
 
 
 def _lead_to_run(model: Model) -> int:
-    """Of the steps from the last complete window to the data's end, the latest ones that still matter."""
+    """Of the steps from the last usable row to the data's end, the latest ones that still matter."""
     lead = model.ending.lead
     if lead <= _SHORT_LEAD or not model.joint_process.is_stable:
         return lead

@@ -83,7 +83,7 @@ class FactorState:
     """Kalman's prediction s of the factors' recent steps. Without factors it is empty.
 
     It adds ``s @ effects`` to the standardised equations. Their errors v then make it ``s @ transition +
-    v @ gain``. `value` is that for the step after the last complete window.
+    v @ gain``. `value` is that for the step after the last usable row.
     """
 
     effects: Floats

@@ -16,7 +16,6 @@ from dwgref.series.standardised import Standardised
 _WORTHWHILE = 1.3  # times the typical gain, or over it
 _FLAT = 1e-9  # a trial with errors so much smaller than all the trials' has none
 _FEWEST_ERRORS = 4
-_ROUNDS = 3  # terms that the trials share blur the first estimates
 _TOLERANCE = 0.02  # in the mean logarithm of the errors' size
 
 
@@ -68,20 +67,22 @@ def at_one_gain(series: Standardised, terms: Terms) -> tuple[Standardised, Float
     panel, gains = series.panel, np.ones(series.panel.n_recordings)
     if len(gains) == 1 or not series.active.any():
         return series, gains
-    sizes = _Sizes.of(series)
-    amplified = sizes.following(sizes.gains(series.active))
-    for _ in range(_ROUNDS if amplified.any() else 0):
-        change = sizes.gains(amplified)
-        if (change == 1).all():
-            break
+    sizes, amplified = _Sizes.of(series), series.active
+    # What the trials share is fitted to them all, and hides how quiet a quiet one is. So first it is left in.
+    bare = Standardised(replace(panel, exog=panel.exog[:, :0], exog_names=[]), series.terms[:1])
+    for first_estimate in (_Sizes.of(bare), None, None):
+        estimate = first_estimate or sizes
+        if (gains == 1).all():
+            amplified = estimate.following(estimate.gains(series.active))
+        if not amplified.any() or ((change := estimate.gains(amplified)) == 1).all():
+            continue
         values = panel.values.copy()
         values[:, amplified] = _rescaled(values[:, amplified], panel.recording, gains * change)
         scaled = choose_terms(replace(panel, values=values), terms)
         after = _Sizes.of(scaled)
         growth = (after.logs - sizes.logs).add(np.log(change / change[-1]), axis=0).loc[:, amplified]
-        if (growth * sizes.df).sum().sum() > _TOLERANCE * sizes.df.loc[:, amplified].sum().sum():
-            break
-        series, gains, sizes = scaled, gains * change, after
+        if (growth * sizes.df).sum().sum() <= _TOLERANCE * sizes.df.loc[:, amplified].sum().sum():
+            series, gains, sizes = scaled, gains * change, after
     return series, gains
 
 

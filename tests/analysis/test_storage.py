@@ -115,14 +115,13 @@ def test_a_file_holds_exactly_the_documented_fields(tmp_path):
     assert " ".join(header["fields"]) == (
         "series scores not_identifiable notes edge_targets edge_sources edge_lags centre scale terms "
         "term_levels free_coefficients exog exog_centre exog_scale noise_sd residuals residual_runs n_rows "
-        "n_trials cadence cadence_offset skips_holidays times recent_values last_window "
-        "last_window_row last_window_step "
-        "steps_after_window rule rule_description rule_table rule_curve score_name lam threshold fdr "
-        "burst_rows at_grid_end l2_ratio gap gap_cause order_criteria order_criterion logs steps "
-        "lagged_exog_coefficients last_exog rounded own_lags weighted rows_set_aside factor_loadings "
-        "factor_delays "
-        "factor_courses factor_times factor_effects factor_transition factor_gain factor_state edge_order "
-        "misfits"
+        "rows_used n_trials cadence cadence_offset skips_holidays times recent_values last_window "
+        "last_window_row last_window_step last_window_step_in_recording last_window_doubted "
+        "last_window_doubts steps_after_window rule rule_description rule_table rule_curve score_name lam "
+        "threshold fdr burst_rows at_grid_end l2_ratio gap gap_cause order_criteria order_criterion logs "
+        "steps trial_gains level_bias lagged_exog_coefficients last_exog rounded own_lags weighted "
+        "rows_set_aside factor_loadings factor_delays factor_courses factor_times factor_effects "
+        "factor_transition factor_gain factor_state edge_order misfits"
     )
 
 

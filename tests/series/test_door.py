@@ -9,25 +9,15 @@ import pytest
 
 import dwgref
 from dwgref import fit, granger_test, granger_tests
-from tests.support import CHAIN, assert_same_fit, chain, edges, said, statistic
-
-
-def test_a_missing_value_costs_only_its_windows():
-    data = chain()
-    data.loc[[50, 200], "d"] = np.nan
-    network = fit(data, 2)
-    assert network.n_rows == 398 - 2 * 3
-    assert "392 of 398 rows usable. Most values are missing from 'd' (2)" in said(network)
-    assert granger_test(data, source="a", target="b", order=2).n_rows == 392
-    assert granger_test(data, source="a", target="b", order=2, given=[]).n_rows == 398
+from tests.support import CHAIN, assert_same_fit, chain, edges, statistic
 
 
 def test_too_many_gaps_name_the_series_to_leave_out():
     data = chain()
     data.loc[::2, "d"] = np.nan
     with pytest.raises(ValueError, match=r"exclude=\['d'\]"):
-        fit(data)
-    assert edges(fit(data, exclude=["d"])) == CHAIN
+        granger_tests(data)
+    assert edges(granger_tests(data, exclude=["d"])) == CHAIN
 
 
 @pytest.mark.parametrize(("cell", "words"), [(np.inf, "is infinite in row 7"), ("oops", "row 7, series 'c'")])
@@ -93,7 +83,7 @@ def test_all_three_doors_prepare_alike():
     rows = [t for t in [*range(102, 200), *range(2, 100)] if not (30 <= t <= 32 or 150 <= t <= 152)]
     np.testing.assert_array_equal(problem.future, x[rows])
     np.testing.assert_array_equal(problem.past, [np.r_[x[t - 1], x[t - 2]] for t in rows])
-    network, test = fit(untidy(), 2), granger_test(untidy(), source="a", target="b", order=2)
+    network, test = fit(untidy(), 2, bridge=False), granger_test(untidy(), source="a", target="b", order=2)
     assert network.n_rows == test.n_rows == len(rows)
     assert network.notes == test.notes == list(problem.notes)
 
@@ -102,7 +92,8 @@ def test_a_problem_keeps_every_value_unless_asked():
     data = chain()
     data.loc[100, "a"] = -9999
     assert len(dwgref.Problem.from_series(data, 1).future) == 399
-    assert len(dwgref.Problem.from_series(data, 1, keep_glitches=False).future) == fit(data, 1).n_rows == 397
+    assert len(dwgref.Problem.from_series(data, 1, keep_glitches=False).future) == 397
+    assert fit(data, 1).rows_used["a"] == 397
 
 
 @pytest.mark.parametrize("value", ["from lab", ["row"], 7, None])

@@ -40,20 +40,22 @@ def test_a_last_row_after_a_weekend_is_kept():
     assert len(as_panel(chain(25).set_axis(hours)).values) == 25
 
 
-def ending_far_away(data, distance):
+def ending_far_away(data, distance, empty):
     """The last five rows are `distance` steps late, and are too few for a window."""
-    return fit(data.set_axis(pd.Index(np.r_[:395, distance + 395 : distance + 400], name="t")), 6, terms=None)
+    data = data.set_axis(pd.Index(np.r_[:395, distance + 395 : distance + 400], name="t"))
+    return fit(data.mask(np.outer(data.index > 394, [empty] * 4)), 6, terms=None)
 
 
-def test_a_forecast_does_not_walk_to_a_far_last_date():
-    far, near = (ending_far_away(chain(), distance).forecast_interval(3) for distance in (10**11, 500))
+@pytest.mark.parametrize("empty", [False, True])
+def test_a_forecast_does_not_walk_to_a_far_last_date(empty):
+    far, near = (ending_far_away(chain(), distance, empty).forecast_interval(3) for distance in (10**11, 500))
     assert list(far.mean.index) == [10**11 + step for step in (400, 401, 402)]
     np.testing.assert_allclose(far.upper, near.upper, rtol=1e-9)
 
 
 def test_an_unstable_fit_cannot_reach_a_far_last_date():
-    with pytest.raises(ValueError, match="last complete rows end at 394"):
-        ending_far_away(chain().add(-(1.03 ** np.arange(400)), axis=0), 10**11).forecast(3)
+    with pytest.raises(ValueError, match="last usable row is at 394"):
+        ending_far_away(chain().add(-(1.03 ** np.arange(400)), axis=0), 10**11, empty=True).forecast(3)
 
 
 @pytest.mark.parametrize("steps", [100_001, 10**30])
