@@ -11,6 +11,7 @@ import dwgref
 from benchmarks.harness import show
 
 _EARTH_RADIUS = 6371  # km
+_REMOVED, _DRAWS = 0.02, 3
 
 
 def dream3(folder: Path) -> None:
@@ -28,7 +29,8 @@ def dream3(folder: Path) -> None:
 
 def stations(folder: Path) -> None:
     """The folder holds data.csv (time, stations) and coords.csv (station, lat, lon)."""
-    network = dwgref.fit(dwgref.read_table(folder / "data.csv"))
+    table = dwgref.read_table(folder / "data.csv")
+    network = dwgref.fit(table)
     places = np.radians(pd.read_csv(folder / "coords.csv", index_col=0).loc[network.names, ["lat", "lon"]])
     lat, lon = places.lat, places.lon
     chords = distance.pdist(
@@ -42,6 +44,12 @@ def stations(folder: Path) -> None:
     lengths = [apart.loc[pair] for pair in zip(best.source, best.target)]
     print(f"\nStations: {len(network.edges)} edges, with {', '.join(network.terms)}.")
     print(f"Median km: {np.median(lengths):.0f} for the best {len(best)}, {np.median(km):.0f} for all pairs.")
+    for seed in range(_DRAWS):
+        gappy = dwgref.fit(table.mask(np.random.default_rng(seed).random(table.shape) < _REMOVED)).edges
+        kept = [len(best.merge(some, on=["source", "target"])) for some in (gappy, gappy.head(len(best)))]
+        print(
+            f"Without {_REMOVED:.0%} of the values, {kept[0]} of those stay edges, and {kept[1]} among the best."
+        )
 
 
 def flu(file: Path) -> None:
