@@ -47,9 +47,7 @@ def stations(folder: Path) -> None:
     for seed in range(_DRAWS):
         gappy = dwgref.fit(table.mask(np.random.default_rng(seed).random(table.shape) < _REMOVED)).edges
         kept = [len(best.merge(some, on=["source", "target"])) for some in (gappy, gappy.head(len(best)))]
-        print(
-            f"Without {_REMOVED:.0%} of the values, {kept[0]} of those stay edges, and {kept[1]} among the best."
-        )
+        print(f"With {_REMOVED:.0%} missing, {kept[0]} of those stay edges, and {kept[1]} among the best.")
 
 
 def flu(file: Path) -> None:

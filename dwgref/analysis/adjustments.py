@@ -23,8 +23,8 @@ class Adjustments:
     ----------
     rounded
         The filtered series whose last digits were dropped.
-    level_bias
-        Whether the bias that short trials' own terms cause was corrected.
+    response_sizes, level_bias
+        Whether the response was brought to one size, and whether the bias of short trials was corrected.
     own_lags
         For each series, the length of its long autoregression, or 0 if it needed none.
     weighted, burst_rows
@@ -35,6 +35,7 @@ class Adjustments:
     steps: tuple[Step, ...]
     rounded: tuple[int, ...]
     gains: tuple[Gain, ...]
+    response_sizes: bool
     level_bias: bool
     exog_lags: int
     own_lags: Ints
@@ -49,6 +50,8 @@ class Adjustments:
             phrases.append(f"logs of {listing(names[[log.series for log in self.logs]])}")
         if self.gains:
             phrases.append(_describe_gains(self.gains))
+        if self.response_sizes:
+            phrases.append("the size or delay of the response in each trial")
         if self.level_bias:
             phrases.append("the bias from fitting terms to each of many short trials")
         if self.steps:

@@ -50,7 +50,7 @@ def fit(
     """Learn which series drives which.
 
     The series are centred and scaled inside, own lags are never penalised, and the result is in the
-    data's units. A missing value costs only its own series' equation.
+    data's units. A missing value costs only the equations that need it.
 
     Parameters
     ----------
@@ -74,8 +74,9 @@ def fit(
         The elastic net's ridge share, below 1.
     terms
         Deterministic terms besides a constant. ``"auto"`` finds them and None fits none. Or list any of
-        ``"trend"``, ``"quadratic"``, ``"daily"``, ``"weekly"``, ``"yearly"``, ``"levels"`` (one per
-        trial), ``"response"`` (to the start of each trial), a period in steps, and ``"auto"``.
+        ``"trend"``, ``"quadratic"``, ``"daily"``, ``"weekly"``, ``"yearly"``, ``"levels"`` or
+        ``"slopes"`` (one per trial), ``"response"`` (to the start of each trial), a period in steps, and
+        ``"auto"``.
     exog
         Regressors that enter every equation unpenalised: a table, or names of columns.
     adjust

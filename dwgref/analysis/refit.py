@@ -70,6 +70,7 @@ def build_model(prepared: Adjusted, panel: Panel, graph: ChosenGraph, filters: F
             steps=prepared.steps,
             rounded=prepared.rounded,
             gains=prepared.gains,
+            response_sizes=prepared.response_sizes,
             level_bias=background.level_bias is not None,
             exog_lags=len(lagged_drive),
             own_lags=chosen_with.own_lags(panel.n_series),

@@ -98,8 +98,8 @@ def granger_test(
         Control for as many lags of `exog` as of the series, and not only for its present value. A nuisance
         that is added to the measurements needs this, since it is in their lags too.
     bridge
-        By default only complete lag windows are used, and the test is exact. True bridges gaps as
-        :func:`dwgref.fit` does. A series in `given` is then controlled for only where it was observed.
+        By default only complete lag windows are used, and the test is exact. True bridges gaps of up to
+        three steps as :func:`dwgref.fit` does, and the test is then approximate.
     terms, exog, **options
         As for :func:`dwgref.fit`, except that no terms are looked for unless ``terms="auto"``.
         Each trial has its own intercept.
@@ -121,10 +121,10 @@ def granger_test(
         raise ValueError(
             f"{listing(idle)} is constant, or explained fully by the terms, so there is nothing to test."
         )
-    order, whole = _sampled(standardised, order, augment, exog_lags)
-    sample = whole.for_targets(np.array(y))
+    order, sample = _sampled(standardised, order, augment, exog_lags)
+    sample = sample.for_targets(np.array(y))
     if (fit := _fit(sample)) is None:
-        raise ValueError(f"Gaps in {listing(targets)} leave {len(sample.rows):,} rows, too few for the test.")
+        raise ValueError(f"Gaps leave {len(sample.rows):,} rows, too few for the test.")
     directions = fit.own_directions(sample.columns(x, order))
     if not directions.size or np.linalg.matrix_rank(sample.future[:, y], tol=1e-6) < len(y):
         related = fit.dependent_on(sample.columns(y if directions.size else x, order))
@@ -138,7 +138,7 @@ def granger_test(
     values, pvalues, degrees = statistic.evaluate(fit, directions, np.array([y]))
     condition = f", given the past of {listing(others)}" if others else ""
     null = f"the past of {listing(sources)} does not help to predict {listing(targets)}{condition}"
-    _, notes = _notes(whole, standardised.counted.counts(whole.rows))
+    _, notes = _notes(sample, np.full(len(x + y + z), len(sample.rows)))
     if np.isinf(values[0]):
         notes.append("The source predicts the target exactly.")
     method = _method(statistic, sample, order, exog_lags)
@@ -252,7 +252,7 @@ def _sampled(
 
 
 def _fit(sample: Sample) -> LeastSquares | None:
-    """None if the targets' gaps leave no row to spare."""
+    """None if gaps leave no row to spare."""
     fit = sample.regress(sample.past, sample.future) if len(sample.rows) else None
     return fit if fit and fit.spare_rows > 0 else None
 

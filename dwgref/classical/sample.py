@@ -64,10 +64,13 @@ class Sample:
         return cls(standardised, order, rows, values[rows], lagged(values, rows, order), free)
 
     def for_targets(self, targets: Ints) -> "Sample":
-        """The rows that count for all of these. Without bridged gaps, that is every row."""
-        kept = self.standardised.counted.mask(self.rows, targets).all(axis=1)
-        if kept.all():
+        """The rows that count for all of these, and that lie in no series' long gap."""
+        series = self.standardised
+        if not series.panel.has_gaps:
             return self
+        kept = series.counted.mask(self.rows, targets).all(axis=1)
+        for lag in range(1, self.order + 1):
+            kept &= series.bridges.long_variances[self.rows - lag].sum(axis=1) == 0
         return replace(
             self, rows=self.rows[kept], future=self.future[kept], past=self.past[kept], free=self.free[kept]
         )

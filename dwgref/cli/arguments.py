@@ -115,12 +115,13 @@ def _model(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("model").add_argument
     add("--order", type=int, metavar="P", help="the number of lags (default: chosen)")
     add("--terms", convert=_term, metavar="TERM", action=_Several,
-        help="auto, none, trend, quadratic, daily, weekly, yearly, levels, response, or a period in steps")  # fmt: skip
+        help="auto, none, trend, quadratic, daily, weekly, yearly, levels, slopes, response, "
+        "or a period in steps")  # fmt: skip
     add("--exog", metavar="NAME", action=_Several, help="columns that enter every equation as regressors")
     add("--transform", metavar="NAME", action=_Several, help="log, diff or logdiff, applied to every column")
     add("--fill", type=int, metavar="STEPS", help="carry values forward across gaps up to this long")
     add("--bridge", action=argparse.BooleanOptionalAction,
-        help="whether a gap costs only its own equation (default: for a fit, but not for a test)")  # fmt: skip
+        help="whether a gap costs only its own equation (default: in a fit, not a test)")  # fmt: skip
     add("--keep-glitches", action="store_true", help="fit lone far-out values and codes such as -9999 too")
 
 

@@ -13,6 +13,7 @@ from dwgref.selection.errors import Errors
 from dwgref.selection.evidence import evidence
 from dwgref.selection.explanations.search import adapted, first_look, for_refit, second_look
 from dwgref.selection.misfit import misfits
+from dwgref.selection.missing_sources import where_sources_are_known
 from dwgref.selection.order import largest_order, select_order
 from dwgref.selection.proposer import Point, Proposer
 from dwgref.selection.rule import Choice, Rule
@@ -93,6 +94,8 @@ def _choose(request: Request, proposer: Proposer) -> tuple[Proposer, pd.Series |
     rule = request.rule
     if request.adjust:
         proposer = proposer.against(first_look(proposer.at(request.order or 1), request.smoothed))
+    if proposer.series.panel.has_gaps:
+        proposer = where_sources_are_known(request.at_best_order(proposer)[0])
     proposer, orders = request.at_best_order(proposer)
     choice = rule.choose(proposer)
     if not rule.adjusts:
@@ -104,7 +107,7 @@ def _choose(request: Request, proposer: Proposer) -> tuple[Proposer, pd.Series |
         doubt = findings.doubt
         if findings.background is not proposer.background:
             del choice  # which frees the first moments
-            proposer = proposer.against(findings.background)
+            proposer = where_sources_are_known(proposer.against(findings.background), findings.support)
             proposer, orders = request.at_best_order(proposer)
             proposer = proposer.against(adapted(proposer, findings.support))
             choice = rule.choose(proposer)

@@ -122,7 +122,7 @@ class LevelBias:
         # With this in the power, the least mean square is that of the errors themselves.
         filters = self.filters
         products = (bias[filters.targets, filters.sources, : filters.order] * filters.values).sum(axis=1)
-        power = 2.0 * np.bincount(filters.targets, products, len(bias))
+        power = 2 * np.bincount(filters.targets, products, len(bias)).astype(float)
         return Correction(bias[:, :, :order].reshape(len(bias), -1), power)
 
 

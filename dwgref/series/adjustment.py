@@ -13,6 +13,7 @@ from dwgref.series.detection import Terms, choose_terms
 from dwgref.series.logs import series_to_log, to_logs
 from dwgref.series.panel import Panel
 from dwgref.series.pegs import find_pegs
+from dwgref.series.response_sizes import at_one_response
 from dwgref.series.smoothness import Smoothed
 from dwgref.series.standardised import Standardised
 from dwgref.series.step_context import beyond_the_others
@@ -60,6 +61,7 @@ class Adjusted:
     smoothed: tuple[int, ...] = ()
     rounded: tuple[int, ...] = ()
     gains: tuple[Gain, ...] = ()
+    response_sizes: bool = False
 
     @property
     def stepped(self) -> Bools:
@@ -72,7 +74,7 @@ def unadjusted(series: Standardised) -> Adjusted:
 
 
 def adjusted(series: Standardised, terms: Terms) -> Adjusted:
-    """Take logs, even out gains and remove steps where the data support it, choosing the `terms` anew."""
+    """Take logs, even out trials and remove steps where the data support it, choosing the `terms` anew."""
     ties, stimuli = find_collinearity(series), slow_stimuli(series.panel)
     tied = _members(ties.groups, series)  # logs of these would blur their exact relation
     may_be_logged = series.active & ~tied & ~series.panel.transformed
@@ -81,6 +83,8 @@ def adjusted(series: Standardised, terms: Terms) -> Adjusted:
         series = choose_terms(panel, terms)
     series, factors = at_one_gain(series, terms)
     gains = _named_gains(series.panel, factors)
+    resized = at_one_response(series, terms)
+    series, responses_differ = resized, resized is not series
     steady = stimuli | has_many_trial_terms(series)  # among many levels, a step is only one more
 
     # Steps would blur a combination too. Mere twins get the same steps, and so stay twins.
@@ -102,7 +106,16 @@ def adjusted(series: Standardised, terms: Terms) -> Adjusted:
     coarser, rounded = smoothed.rounded(series)
     if len(rounded):
         series = Standardised(coarser, series.terms)
-    return Adjusted(series.with_exog_lags(), ties, logs, steps, tuple(smoothed.series), tuple(rounded), gains)
+    return Adjusted(
+        series.with_exog_lags(),
+        ties,
+        logs,
+        steps,
+        tuple(smoothed.series),
+        tuple(rounded),
+        gains,
+        responses_differ,
+    )
 
 
 def _members(groups: list[Ints], series: Standardised) -> Bools:

@@ -1,9 +1,10 @@
 """Standing in for a missing value by what its series' own past predicts."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from scipy import signal
+from scipy import signal, sparse
 
 from dwgref.runtime.arrays import Bools, Floats, Ints
 from dwgref.runtime.compiled import announcing, kernel
@@ -17,6 +18,9 @@ _FITTED_ROWS = 5000  # the latest
 _RIDGE = 1e-12
 _LONGEST_AGE = 500  # steps into a gap, after which nothing is taken to be known of the value
 _MOST_DOUBT = 0.1  # of the variance of a target's error
+_LONG_GAP = 4  # steps
+_SHORT_GAPS_TAKE = 0.25  # of a target's rows, at most
+_FEWEST_ROWS, _ROWS_PER_COEFFICIENT = 60, 2  # that the gaps of its sources must leave a target
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,14 +54,10 @@ class OwnModel:
             _predict_in_turn(bridged, np.flatnonzero(missing), earlier, self.coefs)
         return bridged
 
-    def doubt(self, missing: Bools, earlier: Ints) -> Floats:
-        """The variance that bridged lags add to each prediction, over that of its error."""
-        positions = np.arange(len(missing))
-        ages = positions - np.maximum.accumulate(np.where(missing, -_LONGEST_AGE, positions))
-        ages = np.where(ages > earlier, _LONGEST_AGE, np.minimum(ages, _LONGEST_AGE))
+    def errors(self, ages: Ints) -> Floats:
+        """The variance of a bridged value's error so many steps into a gap, over the model's `variance`."""
         responses = signal.lfilter([1], np.r_[1, -self.coefs], signal.unit_impulse(_LONGEST_AGE))
-        by_age = np.r_[0, np.cumsum(responses**2)]
-        return np.asarray(signal.lfilter(np.r_[0, self.coefs**2], [1], by_age[ages]))
+        return np.asarray(np.r_[0, np.cumsum(responses**2)][ages])
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,24 +66,67 @@ class Bridges:
 
     A target's equation leaves out the rows where it is missing. It also leaves out those where its own
     bridged lags matter, since any series that moves with it would be taken for a source there.
+    `variances` is a sparse matrix of the bridged values' errors, and `long_variances` has those in long gaps.
     """
 
     values: Floats
     counted: Cohorts
+    variances: Any
+    long_variances: Any
 
     @classmethod
     def of(cls, panel: Panel, values: Floats) -> "Bridges":
         """The gaps in `values` are filled in place."""
         rows, counted = panel.rows(0), ~panel.gaps
         earlier = np.arange(len(rows)) - np.searchsorted(panel.trial[rows], panel.trial[rows])
+        variances, in_long_gap = np.zeros(values.shape), np.zeros(values.shape, dtype=bool)
         for series in np.flatnonzero(panel.gaps.any(axis=0)):
             missing = panel.gaps[rows, series]
             model = OwnModel.fit(values[:, series], panel.history_of(panel.usable & counted[:, series]))
             values[rows, series] = model.bridge(values[rows, series], missing, earlier)
+            ages = _ages(missing, earlier)
+            errors, in_long_gap[rows, series] = model.errors(ages), ages >= _LONG_GAP
+            variances[rows, series] = errors * model.variance
+            doubts = signal.lfilter(np.r_[0, model.coefs**2], [1], errors)
             # Among T rows, m with this doubt could add at most 1 to a likelihood ratio.
             harmless = min(_MOST_DOUBT, np.count_nonzero(~missing) / np.count_nonzero(missing) ** 2)
-            counted[rows, series] &= model.doubt(missing, earlier) <= harmless
-        return cls(values, Cohorts.of(counted))
+            counted[rows, series] &= doubts <= harmless
+        return cls(
+            values,
+            Cohorts.of(counted),
+            sparse.csr_array(variances),
+            sparse.csr_array(variances * in_long_gap),
+        )
+
+    def unspoilt(
+        self, rows: Ints, counted: Bools, coefs: Floats, noise: Floats, n_coefficients: Ints
+    ) -> Bools:
+        """Of the `rows` that are `counted` for each target, those in which bridges add little to its `noise`.
+
+        `coefs` holds the sources' effects, as [lag - 1, target, source]. Short gaps do the lesser harm, and
+        are borne where they would cost many rows. So are long ones, if too few rows would be left.
+        """
+
+        def spoilt(variances: Any) -> Bools:
+            doubts = sum(variances[rows - lag] @ (effects**2).T for lag, effects in enumerate(coefs, 1))
+            return np.asarray(doubts > _MOST_DOUBT * noise)
+
+        needed = _FEWEST_ROWS + _ROWS_PER_COEFFICIENT * n_coefficients
+        clear_of_long = counted & ~spoilt(self.long_variances)
+        clear_of_all = counted & ~spoilt(self.variances)
+        affordable = clear_of_all.sum(axis=0) >= np.maximum(
+            (1 - _SHORT_GAPS_TAKE) * clear_of_long.sum(axis=0), needed
+        )
+        return np.where(
+            affordable, clear_of_all, np.where(clear_of_long.sum(axis=0) >= needed, clear_of_long, counted)
+        )
+
+
+def _ages(missing: Bools, earlier: Ints) -> Ints:
+    """How many steps each value is into its gap. Before a trial's first value, that is as many as can be."""
+    positions = np.arange(len(missing))
+    ages = positions - np.maximum.accumulate(np.where(missing, -_LONGEST_AGE, positions))
+    return np.where(ages > earlier, _LONGEST_AGE, np.minimum(ages, _LONGEST_AGE))
 
 
 def _not_explosive(coefs: Floats) -> Floats:

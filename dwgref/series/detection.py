@@ -16,7 +16,7 @@ from dwgref.series.terms import CYCLE_DAYS, Term
 from dwgref.series.trial_terms import FEWEST_TRIALS, response_term, shows_levels, shows_response
 
 Terms = str | float | Sequence[str | float] | None
-TERM_NAMES = ("auto", "none", "trend", "quadratic", "levels", "response", *CYCLE_DAYS)
+TERM_NAMES = ("auto", "none", "trend", "quadratic", "levels", "slopes", "response", *CYCLE_DAYS)
 _LEVEL = 0.01  # the chance of keeping a needless term of one kind
 _HARMONICS = {"daily": 24, "weekly": 28, "yearly": 12, "line": 12}
 _MOST_LINES, _MOST_LINES_IN_TRIALS = 16, 5  # where each costs two rows a trial
@@ -38,8 +38,8 @@ def choose_terms(panel: Panel, request: Terms) -> Standardised:
     found = _supported(standardised, _calendar_candidates(standardised))
     standardised = Standardised(panel, standardised.terms + found) if found else standardised
     if panel.n_recordings >= _MANY_TRIALS:
-        return _with_slight_levels(_with_lines(_with_response(standardised)))
-    return _with_response(_with_lines(standardised))
+        return _with_lines(_with_slight_levels(_with_response(standardised, stated)))
+    return _with_response(_with_lines(standardised), stated)
 
 
 def _stated(panel: Panel, item: str | float) -> list[Term]:
@@ -64,10 +64,12 @@ def _stated(panel: Panel, item: str | float) -> list[Term]:
         if not (response := response_term(panel)):
             raise ValueError(f"A response to the start of each trial needs {FEWEST_TRIALS} trials or more.")
         return [response]
+    levels = [Term("levels", n_trials=n_trials)] * (n_trials > 1)
     return {
         "trend": [Term("trend", span)],
         "quadratic": [Term("trend", span), Term("trend", span, 2)],
-        "levels": [Term("levels", n_trials=n_trials)] * (n_trials > 1),
+        "levels": levels,
+        "slopes": [*levels, Term("trend", span, n_trials=n_trials)],
     }.get(name, [])
 
 
@@ -81,7 +83,7 @@ def _harmonics(panel: Panel, name: str) -> list[Term]:
 
 def _calendar_candidates(standardised: Standardised) -> list[Term]:
     panel, timeline = standardised.panel, standardised.timeline
-    candidates = _stated(panel, "levels") + _stated(panel, "quadratic")
+    candidates = list(dict.fromkeys(_stated(panel, "slopes") + _stated(panel, "quadratic")))
     shifts = np.ptp(timeline.local_days - timeline.days) > 1e-6
     days_in_view = np.ptp(np.quantile(timeline.days, [_STRAYS, 1 - _STRAYS])) / (1 - 2 * _STRAYS)
     for name, days in CYCLE_DAYS.items():
@@ -107,10 +109,12 @@ def _margin(model: OwnPast, term: Term, without: OwnFit, within: OwnFit, n_tests
         return float((ratios - chance).max())
     # A series that wanders mimics a trend or a level, by about 2 a column (Dickey and Fuller).
     wander = 2 * added + log_rows
-    if term.kind == "trend":
+    if term.scope == "shared":
         return float((ratios - chance - wander).max())
-    # Levels cost every series a coefficient a trial, so one series alone must also pass BIC.
+    # These cost every series a coefficient a trial, so one series alone must also pass BIC.
     alone = (ratios - np.maximum(chance + wander, added * log_rows)).max()
+    if term.kind == "trend":
+        return float(alone)
     return float(max(alone, (ratios - wander).mean()))
 
 
@@ -135,14 +139,20 @@ def _supported(
             kept = others
     squares = [term for term in kept if term.kind == "trend" and term.degree == 2]
     kept += [Term("trend", term.scale) for term in squares]  # so that a parabola's vertex is free
+    slopes = [term for term in kept if term.kind == "trend" and term.scope == "trial"]
+    kept += [Term("levels", n_trials=term.n_trials) for term in slopes]  # and each line's height
     return [term for term in candidates if term in kept]
 
 
-def _with_response(standardised: Standardised) -> Standardised:
+def _with_response(standardised: Standardised, stated: list[Term]) -> Standardised:
+    """In trials that each start the clock, it replaces the trends that were found, which were its shadow."""
     response = response_term(standardised.panel)
     if not response or response in standardised.terms or not shows_response(standardised, response, _LEVEL):
         return standardised
-    return Standardised(standardised.panel, [*standardised.terms, response])
+    panel = standardised.panel
+    shadows = [term for term in standardised.terms if term.kind == "trend" and term.scope == "shared"]
+    dropped = set(shadows) - set(stated) if np.array_equal(panel.clock, panel.step) else set()
+    return Standardised(panel, [*(term for term in standardised.terms if term not in dropped), response])
 
 
 def _with_slight_levels(standardised: Standardised) -> Standardised:

@@ -55,6 +55,11 @@ class OwnErrors:
             errors -= series.free_columns(rows) @ self._on_free
             yield rows, np.where(series.counted.mask(rows, active), errors, np.nan)
 
+    def whitened(self, values: Floats, rows: Ints) -> Floats:
+        """What the same lags would leave at these `rows` of other `values`, given for the whole panel."""
+        by_lag = enumerate(self._on_lags.T[::-1])
+        return np.asarray(sum(values[rows - lag] * coefs for lag, coefs in by_lag))
+
     def moments_by(self, owners: Ints) -> tuple[Floats, Floats, Floats]:
         """As [owner, series], for the rows' `owners`: the errors' number, mean, and squares around that."""
         counts, sums, squares = totals = np.zeros((3, owners.max() + 1, len(self.spread)))

@@ -82,7 +82,7 @@ class Standardised:
     @property
     def counted(self) -> Cohorts:
         """Which of the usable rows each series' equation has."""
-        return self._bridges.counted if self.panel.has_gaps else self.panel.observed
+        return self.bridges.counted if self.panel.has_gaps else self.panel.observed
 
     def by_trial(self, rows: Ints, gains: Floats | None = None) -> Absorbed | None:
         """The terms that each trial has to itself, over these `rows`, each times its entry in `gains`."""
@@ -101,7 +101,7 @@ class Standardised:
     def read(self, rows: slice | Ints, series: slice | Ints = slice(None)) -> Floats:
         """u at these rows, with gaps bridged. It is 0 in unusable rows' gaps, and where terms explain all."""
         if self.panel.has_gaps:
-            return np.array(self._bridges.values[_cells(rows, series)], order="C")
+            return np.array(self.bridges.values[_cells(rows, series)], order="C")
         return self._observed(rows, series)
 
     def free_columns(self, rows: slice | Ints, lagged: Sequence[tuple[int, int]] = ()) -> Floats:
@@ -139,7 +139,8 @@ class Standardised:
         return list(compress(pairs, _adds_to_earlier(gram)[self.n_free_columns :]))
 
     @cached_property
-    def _bridges(self) -> "Bridges":
+    def bridges(self) -> "Bridges":
+        """Only for a panel that has gaps."""
         from dwgref.series.bridges import Bridges  # which loads Numba
 
         return Bridges.of(self.panel, self._observed(slice(None)))

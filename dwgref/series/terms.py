@@ -47,7 +47,7 @@ class Term:
     ----------
     kind
         A cycle follows the calendar. A line is a sinusoid in steps, with a phase for each trial. A response
-        has a value for each step since the start of a trial.
+        has a value for each step since the start of a trial, and holds its last from then on.
     scale
         A trend's span, a line's period or a response's length, in steps; a cycle's period in days.
     degree
@@ -65,8 +65,8 @@ class Term:
     @property
     def width(self) -> int:
         """The number of its coefficients. The first trial's level is the constant."""
-        widths = {"levels": self.n_trials - 1, "line": 2 * self.n_trials, "response": int(self.scale)}
-        return widths.get(self.kind, self.n_shapes)
+        widths = {"levels": self.n_trials - 1, "response": int(self.scale)}
+        return widths.get(self.kind, self.n_shapes * self.n_trials)
 
     @property
     def n_shapes(self) -> int:
@@ -80,12 +80,10 @@ class Term:
     def shapes(self, timeline: Timeline, rows: slice | Ints) -> Floats:
         """The columns that a row's coefficients multiply."""
         clock = timeline.clock[rows, None]
-        if self.kind == "constant":
+        if self.kind in ("constant", "response"):
             return np.ones(clock.shape)
         if self.kind == "levels":
             return (timeline.trial[rows, None] > 0).astype(float)
-        if self.kind == "response":
-            return (timeline.step[rows, None] < self.scale).astype(float)
         if self.kind == "trend":
             return (2 * clock / self.scale - 1) ** self.degree
         days = timeline.local_days if self.local else timeline.days
@@ -100,6 +98,8 @@ class Term:
             return next(name for name, days in CYCLE_DAYS.items() if days == self.scale) + " cycle"
         if self.kind == "line":
             return f"cycle of {self.scale:.4g} steps"
+        if self.kind == "trend" and self.scope == "trial":
+            return "slope for each trial"
         return {
             "constant": "constant",
             "levels": "level for each trial",

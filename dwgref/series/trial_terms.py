@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+import pandas as pd
+from scipy import linalg, special
 
 from dwgref.runtime.arrays import Floats, Ints
 from dwgref.series.own_errors import OwnErrors
@@ -18,6 +19,9 @@ _LOUD_TRIAL = 2.0  # times the usual variance. A short trial's own is too rough 
 _WORTHWHILE = (
     1.1  # times what chance gives, on average: a smaller spread of levels harms less than fitting them
 )
+_FEWEST_LAGS = 2  # a rhythm that was left in the errors would hide a level
+_DENSE_CELLS, _ROWS_PER_COLUMN = 2**21, 10  # of the dense autoregression
+_DEPENDENT = 1e-6  # a standardised direction with less spread than this is rounding error
 _TINY = 1e-20
 
 
@@ -73,13 +77,40 @@ def shows_response(series: Standardised, response: Term, level: float) -> bool:
 
 
 def shows_levels(series: Standardised, level: float) -> bool:
-    """Whether the mean error of the series differs between trials, which no random walk's does."""
+    """Whether trials differ in level, by two tests that random walks pass. The first works for wide data."""
     panel, lags = series.panel, enough_lags(series)
     if not len(panel.rows(lags)) or not series.active.any():
         return False
     anova = _Anova.of(series, panel.rows(lags), lags, panel.recording, _LOUD_TRIAL)
     ratios, chances = anova.over(panel.n_recordings)
-    return bool(ratios.mean() > _WORTHWHILE and chances.min() < level)
+    mean_errors_differ = ratios.mean() > _WORTHWHILE and chances.min() < level
+    return bool(mean_errors_differ) or _earlier_mean_predicts(series, max(lags, _FEWEST_LAGS), level)
+
+
+def _earlier_mean_predicts(series: Standardised, lags: int, level: float) -> bool:
+    """Whether a trial's mean so far adds to all the series' lags, which only a level explains.
+
+    It is tried in each series, in their first principal component, and over all of them together.
+    """
+    panel, active = series.panel, np.flatnonzero(series.active)
+    rows = panel.rows(lags + 1)[-_DENSE_CELLS // (lags * len(active)) :]
+    if len(rows) < _ROWS_PER_COLUMN * (lags * len(active) + series.n_free):
+        return False
+    values = pd.DataFrame(series.read(slice(None), active) * panel.usable[:, None])
+    counts = pd.Series(panel.usable).groupby(panel.recording).cumsum().to_numpy()
+    means = values.groupby(panel.recording).cumsum().to_numpy()[rows - 1] / counts[rows - 1, None]
+    lagged = np.hstack(
+        [series.free_columns(rows), *(series.read(rows - k, active) for k in range(1, lags + 1))]
+    )
+    both = np.hstack([series.read(rows, active), means])
+    errors, means = np.hsplit(both - lagged @ linalg.lstsq(lagged, both, _DEPENDENT)[0], 2)
+    errors = errors * series.counted.mask(rows, active)
+
+    component = np.linalg.eigh(means.T @ means).eigenvectors[:, -1]
+    products = errors * means
+    products = np.c_[products, products.sum(axis=1), (errors @ component) * (means @ component)]
+    scores = products.sum(axis=0) / np.sqrt((products**2).sum(axis=0) + _DEPENDENT**2 * len(rows))
+    return bool(scores.max() > -special.ndtri(level / len(scores)))
 
 
 def _n_places(window: int, length: int) -> float:

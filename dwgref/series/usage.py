@@ -84,7 +84,8 @@ def notes_on_bridges(panel: Panel, n_rows: int, rows_used: Ints) -> list[str]:
     used = pd.Series(rows_used)
     if len(fewest := used[(used > 0) & (used < n_rows)].nsmallest(_NAMED)):
         note += (
-            f" Each costs only its own series' equation; of the {n_rows:,} rows, fewest are left to "
+            f" An equation loses the rows that lack its target or a strong source. Of the {n_rows:,}, "
+            "fewest are left to "
             f"{_with_counts(panel.names.tolist(), fewest)}."
         )
     if starved := list(panel.names[rows_used == 0]):

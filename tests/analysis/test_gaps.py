@@ -29,7 +29,7 @@ def test_a_missing_value_costs_only_its_own_equation():
     assert network.rows_used.to_dict() == {"a": 399, "b": 399, "c": 399, "d": 395}
     np.testing.assert_allclose(network.coefs[:, :3], whole.coefs[:, :3], atol=1e-12)
     assert "Bridged 2 missing values (0.13%) in 1 series" in said(network)
-    assert "of the 399 rows, fewest are left to 'd' (395)" in said(network)
+    assert "Of the 399, fewest are left to 'd' (395)" in said(network)
 
 
 @pytest.mark.parametrize("order", [1, 2])
@@ -79,15 +79,25 @@ def test_gaps_that_fall_together_make_no_edges(pattern, persistence):
     assert len(fit(data).edges) <= 1
 
 
-def test_a_missing_hub_is_replaced_by_neither_its_targets_nor_a_factor():
-    coefs = 0.4 * np.eye(20)
-    coefs[1:5, 0] = coefs[0, 5] = 0.7
-    data = VARProcess(coefs).simulate(2000, seed=0)
-    data.loc[:1400, 0] = np.nan
-    network, true = fit(data), {(5, 0), (0, 1), (0, 2), (0, 3), (0, 4)}
-    assert true <= edges(network)
-    assert len(network.edges) <= len(true) + 1
-    assert len(fit(data, select="ebic").edges) >= len(true) + 4
+@pytest.mark.parametrize("rule", [{}, {"select": "bic"}], ids=str)
+@pytest.mark.parametrize("gap", [np.s_[:400], np.s_[:1600], np.s_[-200:], np.arange(2000) % 200 < 24])
+def test_a_missing_hub_is_replaced_by_neither_its_targets_nor_a_factor(gap, rule):
+    coefs = np.diag([0.9, 0.5, 0.5, 0.5, 0.5, 0.5])
+    coefs[1:4, 0] = 0.5
+    data = VARProcess(coefs).simulate(2000, seed=1)
+    data.iloc[gap, 0] = np.nan
+    network = fit(data, **rule)
+    assert edges(network) == {(0, 1), (0, 2), (0, 3)}
+    assert network.coefs == pytest.approx(coefs[None], abs=0.08)
+    assert network.rows_used[1] < network.rows_used[5] == 1999
+
+
+def test_a_gap_in_a_source_that_follows_exog_does_not_shrink_its_effect():
+    drive = 3 * persistent(np.random.default_rng(1), 2000, 0.9)[:, None]
+    data = chain(2000) + signal.lfilter([1], [1, -0.5], drive, axis=0) * [1, 0, 0, 0]
+    data.b += signal.lfilter([0, 0.6], np.convolve([1, -0.5], [1, -0.3]), drive[:, 0])
+    data.loc[:600, "a"] = np.nan
+    assert fit(data[["a", "b"]], 1, exog=drive).coefs[0, 1, 0] == pytest.approx(0.6, abs=0.05)
 
 
 def test_a_hidden_factor_is_found_through_gaps():
@@ -188,6 +198,7 @@ def test_the_classical_tests_use_complete_windows_unless_asked():
     data, pair = chain(), {"source": "a", "target": "b", "order": 2}
     data.loc[[50, 200], "d"] = data.loc[300:, "c"] = np.nan
     assert granger_test(data, **pair).n_rows == 292
+    assert granger_test(data, **pair, bridge=True).n_rows == 302  # but for the long gap
     assert (
         granger_test(data, **pair, given=[]).n_rows == granger_test(data, **pair, bridge=True).n_rows == 398
     )

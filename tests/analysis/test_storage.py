@@ -119,7 +119,8 @@ def test_a_file_holds_exactly_the_documented_fields(tmp_path):
         "last_window_row last_window_step last_window_step_in_recording last_window_doubted "
         "last_window_doubts steps_after_window rule rule_description rule_table rule_curve score_name lam "
         "threshold fdr burst_rows at_grid_end l2_ratio gap gap_cause order_criteria order_criterion logs "
-        "steps trial_gains level_bias lagged_exog_coefficients last_exog rounded own_lags weighted "
+        "steps trial_gains response_sizes level_bias "
+        "lagged_exog_coefficients last_exog rounded own_lags weighted "
         "rows_set_aside factor_loadings factor_delays factor_courses factor_times factor_effects "
         "factor_transition factor_gain factor_state edge_order misfits"
     )

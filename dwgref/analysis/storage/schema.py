@@ -90,6 +90,7 @@ FIELDS: dict[str, Kind] = {
     "logs": list_of(record(COUNT, NUMBER)),  # series, geometric mean
     "steps": list_of(record(COUNT, LABEL, optional(TEXT), NUMBER)),  # series, time, trial, size
     "trial_gains": list_of(record(TEXT, NUMBER)),
+    "response_sizes": FLAG,
     "level_bias": FLAG,
     "lagged_exog_coefficients": ARRAY,  # [lag - 1, regressor, target]
     "last_exog": ARRAY,
@@ -176,6 +177,7 @@ def fields_of(result: Result) -> dict[str, Any]:
         "logs": [[log.series, log.typical] for log in adjustments.logs],
         "steps": [[step.series, step.time, step.trial, step.size] for step in adjustments.steps],
         "trial_gains": [[gain.trial, gain.factor] for gain in adjustments.gains],
+        "response_sizes": adjustments.response_sizes,
         "level_bias": adjustments.level_bias,
         "lagged_exog_coefficients": model.lagged_drive,
         "last_exog": ending.exog,
@@ -251,6 +253,7 @@ def _adjustments(fields: dict[str, Any]) -> Adjustments:
         logs=tuple(Log(*log) for log in fields["logs"]),
         steps=tuple(Step(*step) for step in fields["steps"]),
         gains=tuple(Gain(*gain) for gain in fields["trial_gains"]),
+        response_sizes=fields["response_sizes"],
         level_bias=fields["level_bias"],
         exog_lags=len(fields["lagged_exog_coefficients"]),
         rounded=tuple(fields["rounded"]),

@@ -26,5 +26,6 @@ def upgrade(fields: dict[str, Any]) -> dict[str, Any]:
         "last_window_doubted": np.zeros(0, dtype=np.int64),
         "last_window_doubts": np.zeros((0, fields["edge_lags"].shape[1])),
         "trial_gains": [],
+        "response_sizes": False,
         "level_bias": False,
     }

@@ -9,7 +9,6 @@ from dwgref.runtime.arrays import Bools, Floats, Ints
 from dwgref.selection.errors import Errors, principal_axes
 from dwgref.selection.explanations.alternation import Account, Alternation
 from dwgref.selection.proposer import Proposer
-from dwgref.selection.stand_ins import lacks_a_source
 
 _PRICE = 2.0  # of a coefficient, in deviance, as in AIC
 _LENIENT_PRICE = 1.5  # still above the 1 that a coefficient gains by chance
@@ -40,8 +39,7 @@ class Candidate:
 class Contest:
     """`support` is the graph without factors. Only the `distinct` series' errors are judged.
 
-    They are judged with any covariance, so correlation within a step earns a factor nothing. Nor does
-    standing in for a source during its gaps.
+    They are judged with any covariance, so correlation within a step earns a factor nothing.
     """
 
     def __init__(self, proposer: Proposer, support: Bools, distinct: Bools) -> None:
@@ -52,8 +50,7 @@ class Contest:
         counted = self._alternation.sample.counted[:, distinct]
         self._spread = np.sqrt((errors**2).sum(axis=0) / np.maximum(counted.sum(axis=0), 1))
         self._errors = errors / self._spread
-        judged = counted & ~lacks_a_source(proposer, support)[:, distinct]
-        self._yardstick = _Yardstick(errors, self._spread, judged, proposer.rows)
+        self._yardstick = _Yardstick(errors, self._spread, counted, proposer.rows)
         self._cost_without = self._yardstick.deviance(errors) + self._price(support)
 
     def with_factors(self, count: int) -> Candidate:
@@ -140,12 +137,12 @@ class Contest:
 class _Yardstick:
     """The Gaussian deviance of errors like these, with their covariance shrunk to exist for wide data.
 
-    Where a row is not `judged`, every account gets the same independent noise, and so gains nothing.
+    Where a row is not `counted`, every account gets the same independent noise, and so gains nothing.
     """
 
-    def __init__(self, errors: Floats, spread: Floats, judged: Bools, rows: Ints) -> None:
-        self._judged, self._filling = judged, np.zeros(errors.shape)
-        self._filling[~judged] = np.random.default_rng(0).standard_normal(np.count_nonzero(~judged))
+    def __init__(self, errors: Floats, spread: Floats, counted: Bools, rows: Ints) -> None:
+        self._counted, self._filling = counted, np.zeros(errors.shape)
+        self._filling[~counted] = np.random.default_rng(0).standard_normal(np.count_nonzero(~counted))
         positions = np.arange(len(rows))
         ages = positions - np.maximum.accumulate(np.where(np.diff(rows, prepend=-2) > 1, positions, 0))
         self._warm = ages >= min(_WARM_UP, np.median(ages))
@@ -159,5 +156,5 @@ class _Yardstick:
         return float(self._rows * np.log(self._axis_variances(errors) + self._shrinkage).sum())
 
     def _axis_variances(self, errors: Floats) -> Floats:
-        filled = np.where(self._judged, errors / self._spread, self._filling)
+        filled = np.where(self._counted, errors / self._spread, self._filling)
         return np.asarray(linalg.svdvals(filled[self._warm]) ** 2 / self._warm.sum())

@@ -58,7 +58,7 @@ def fit_own_past(proposer: Proposer, support: Bools, candidates: Ints, depth: in
         values = series.read(slice(None), np.r_[target, sources])
         controls = np.hstack([shared, gains * lagged(values[:, 1:], rows, order)])
         own = gains * np.hstack([lagged(values[:, :1], rows, depth), values[rows, :1]])
-        counted = series.counted.has[rows, series.counted.labels[target]]
+        counted = proposer.equations.counted.mask(rows, np.array([target]))[:, 0]
         columns, taken = np.hstack([own, controls])[counted], 0
         if counted.any() and (absorbed := series.by_trial(rows[counted], proposer.background.gains)):
             columns, taken = absorbed.net(columns), absorbed.rank

@@ -12,7 +12,6 @@ from dwgref.selection.outliers import robust_statistics
 from dwgref.selection.proposer import Proposer
 from dwgref.selection.rule import Choice, Rule
 from dwgref.selection.rules.extended_bic import ExtendedBIC
-from dwgref.selection.stand_ins import scores_of_stand_ins
 
 
 @dataclass(frozen=True)
@@ -21,7 +20,7 @@ class Stepwise(Rule):
 
     With R edges among m candidate pairs, the level is ``fdr * R / (m + 1 - R (1 - fdr))``, an
     adaptive form of the Benjamini-Hochberg level. R depends on the level, so the two are iterated until
-    they agree. Last, edges that rest on a few rows, or on another source's gaps, are dropped.
+    they agree. Last, edges that rest on a few rows are dropped.
     """
 
     fdr: float = 0.05
@@ -52,7 +51,7 @@ class Stepwise(Rule):
         return f"{method}, aiming at {percent(self.fdr)} false edges"
 
     def _drop_fragile_edges(self, proposer: Proposer, support: Bools, scores: Floats, level: float) -> float:
-        """Cap each edge's score by both guards, drop those that fail, and return the threshold."""
+        """Cap each edge's score by its robust statistic, drop those that fail, and return the threshold."""
         while True:  # false edges can prop each other up, so look again after any has gone
             critical = critical_values(level, proposer.order)
             threshold = float(critical.max())
@@ -61,8 +60,7 @@ class Stepwise(Rule):
             if not optional.any():
                 return threshold
             robust = (robust_statistics(proposer, support) - critical).max(axis=1) + threshold
-            caps = np.minimum(robust, scores_of_stand_ins(proposer, support, scores, level))
-            scores[targets, sources] = np.minimum(scores[targets, sources], caps)
+            scores[targets, sources] = np.minimum(scores[targets, sources], robust)
             failed = optional & (scores[targets, sources] <= threshold)
             if not failed.any():
                 return threshold
