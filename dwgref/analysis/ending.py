@@ -13,6 +13,7 @@ from dwgref.series.terms import Coefficients
 
 _VALUES_KEPT = 200
 _RUN_UP = 200  # steps before the last window, at most, through which missing values are followed
+_FARTHEST = 1e6  # standard deviations, beyond which an explosive refit is not followed
 _CERTAIN = 1e-12  # of a standardised series' variance
 
 
@@ -119,6 +120,8 @@ def _filtered(values: Floats, absent: Bools, inputs: Floats, recursion: Recursio
         expected = (stacked @ values[step - order : step][::-1].ravel() + inputs[step])[gappy]
         covariance = transition @ covariance @ transition.swapaxes(1, 2)
         covariance[:, 0, 0] += recursion.noise_sd[gappy] ** 2 + _CERTAIN**2
+        expected = np.clip(expected, -_FARTHEST, _FARTHEST)
+        covariance /= np.maximum(covariance[:, :1, :1] / _FARTHEST**2, 1)
         seen = ~absent[step, gappy]
         gain = covariance[:, 0] / covariance[:, 0, :1] * seen[:, None]
         surprise, window[0, gappy] = window[0, gappy] - expected, expected

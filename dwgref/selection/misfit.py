@@ -18,7 +18,7 @@ _LATE_COLUMNS = 5000  # series times lags
 _LATE_CELLS = 200_000  # series times rows
 _FEWEST_LATE_ROWS = 1000
 _MOST_PAIRS = 2000  # that are watched for a change
-_UNEVEN = 0.25  # of the errors' variance, by which it must be larger where a response moves
+_UNEVEN = 1.3  # times a series' usual variance, where its response moves
 _FILTERED = 0.05  # the share of its error on one lag that many lags leave of a filtered series
 
 
@@ -102,15 +102,18 @@ def _change(proposer: Proposer, support: Bools, errors: Errors) -> str | None:
 
 
 def _uneven_response(proposer: Proposer, errors: Errors) -> str | None:
-    """If it is the same in every trial, the errors are no larger where it moves."""
+    """If it is the same in every trial, what it leaves of the series is no larger where it moves."""
     series, by_step = proposer.series, proposer.series.columns.by_step
     if by_step is None:
         return None
     now, before = (by_step.fitted(errors.rows - lag, series.levels.step) for lag in (0, 1))
     weights = (now - before) ** 2 * errors.counted
     weights /= weights.sum(axis=0) + np.finfo(float).tiny
-    sizes, spreads = (weights * errors.values**2).sum(axis=0), np.sqrt(2 * (weights**2).sum(axis=0))
-    uneven = sizes > 1 + np.maximum(_UNEVEN, -special.ndtri(_LEVEL / len(sizes)) * spreads)
+    sizes, spreads = (
+        (weights * series.read(errors.rows) ** 2).sum(axis=0),
+        np.sqrt(2 * (weights**2).sum(axis=0)),
+    )
+    uneven = sizes > _UNEVEN - special.ndtri(_LEVEL / len(sizes)) * spreads
     if uneven.sum() < 2:
         return None
     return f"The response of {listing(series.panel.names[uneven])} differs from trial to trial."

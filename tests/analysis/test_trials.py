@@ -59,6 +59,34 @@ def test_slight_levels_are_found_and_absent_ones_are_not():
     assert fit(trials(500, 10)).terms == []
 
 
+def test_a_slight_level_that_all_series_share_makes_no_edges():
+    data = np.array([chain(20, seed) for seed in range(100)]) + levels(100, 0.5)[:, :, :1]
+    assert edges(fit(data)) == {(0, 1), (1, 2)} != edges(fit(data, terms=None))
+
+
+def test_each_trial_may_have_its_own_slope():
+    slopes = levels(40, 0.4)[::-1, :, :1]
+    network = fit(trials(40, 30) / 2 + levels(40) + slopes * np.arange(30)[:, None])
+    assert (network.terms, len(network.edges)) == (["level for each trial", "slope for each trial"], 0)
+    np.testing.assert_allclose(network.forecast(60).diff().iloc[-1], slopes[-1, 0, 0], atol=0.15)
+    assert "slope for each trial" not in fit(trials(40, 30, np.eye(5))).terms
+
+
+def test_a_response_may_be_larger_in_some_trials():
+    data = trials(60, 70) + evoked(70) * (1 + levels(60, 0.3)[:, :, :1])
+    network = fit(data)
+    assert "the size or delay of the response in each trial" in network.adjustments
+    assert len(network.edges) <= 1 < 4 < len(fit(data, adjust=False).edges)
+
+
+def test_a_response_that_is_much_later_in_some_trials_is_named():
+    rng = np.random.default_rng(0)
+    data = trials(60, 70) + [np.roll(2 * evoked(70), rng.integers(-3, 4), axis=0) for _ in range(60)]
+    assert any(
+        "differs from trial to trial" in misfit for misfit in fit(data, terms="response").selection.misfits
+    )
+
+
 def test_a_second_lag_survives_short_trials():
     x = np.random.default_rng(0).standard_normal((600, 60, 2))
     for step in range(2, 60):
