@@ -17,10 +17,8 @@ _ROWS_PER_LAG = 8
 _FITTED_ROWS = 5000  # the latest
 _RIDGE = 1e-12
 _LONGEST_AGE = 500  # steps into a gap, after which nothing is taken to be known of the value
-_MOST_DOUBT = 0.1  # of the variance of a target's error
+MOST_DOUBT = 0.1  # of the variance of a target's error
 _LONG_GAP = 4  # steps
-_SHORT_GAPS_TAKE = 0.25  # of a target's rows, at most
-_FEWEST_ROWS, _ROWS_PER_COEFFICIENT = 60, 2  # that the gaps of its sources must leave a target
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,36 +87,13 @@ class Bridges:
             variances[rows, series] = errors * model.variance
             doubts = signal.lfilter(np.r_[0, model.coefs**2], [1], errors)
             # Among T rows, m with this doubt could add at most 1 to a likelihood ratio.
-            harmless = min(_MOST_DOUBT, np.count_nonzero(~missing) / np.count_nonzero(missing) ** 2)
+            harmless = min(MOST_DOUBT, np.count_nonzero(~missing) / np.count_nonzero(missing) ** 2)
             counted[rows, series] &= doubts <= harmless
         return cls(
             values,
             Cohorts.of(counted),
             sparse.csr_array(variances),
             sparse.csr_array(variances * in_long_gap),
-        )
-
-    def unspoilt(
-        self, rows: Ints, counted: Bools, coefs: Floats, noise: Floats, n_coefficients: Ints
-    ) -> Bools:
-        """Of the `rows` that are `counted` for each target, those in which bridges add little to its `noise`.
-
-        `coefs` holds the sources' effects, as [lag - 1, target, source]. Short gaps do the lesser harm, and
-        are borne where they would cost many rows. So are long ones, if too few rows would be left.
-        """
-
-        def spoilt(variances: Any) -> Bools:
-            doubts = sum(variances[rows - lag] @ (effects**2).T for lag, effects in enumerate(coefs, 1))
-            return np.asarray(doubts > _MOST_DOUBT * noise)
-
-        needed = _FEWEST_ROWS + _ROWS_PER_COEFFICIENT * n_coefficients
-        clear_of_long = counted & ~spoilt(self.long_variances)
-        clear_of_all = counted & ~spoilt(self.variances)
-        affordable = clear_of_all.sum(axis=0) >= np.maximum(
-            (1 - _SHORT_GAPS_TAKE) * clear_of_long.sum(axis=0), needed
-        )
-        return np.where(
-            affordable, clear_of_all, np.where(clear_of_long.sum(axis=0) >= needed, clear_of_long, counted)
         )
 
 
