@@ -140,7 +140,8 @@ def trials(run: Run) -> None:
 
 def growth(run: Run) -> None:
     rng, count = np.random.default_rng(run.seed), 10 if run.quick else 200
-    few, many = (own_levels(in_trials(5, size, 20, rng)[0], rng) for size in (count, 10 * count))
+    many = own_levels(in_trials(5, 10 * count, 20, rng)[0], rng)
+    few = many[:count]
     print(f"\nTen times the trials take {timed(_FIT, many)[0] / timed(_FIT, few)[0]:.1f} times as long.")
     x = sparse(_QUICK_SERIES if run.quick else 100, 10 * count, rng)[0]
     gappy = scattered(0.02)(x, rng)

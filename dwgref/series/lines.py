@@ -16,6 +16,8 @@ _SHORTEST_SPAN = 8  # steps, in the longest trial
 _FEWEST_ROWS = 32
 _SPARSEST = 8  # steps for each row. A trial with fewer rows than that shows nothing of a line.
 _LEAST_RATIO = 2.0  # of a peak to its background. Many trials would make the slightest hump significant.
+_OVER_SHOULDERS = 3.0  # which few damped rhythms reach in a short trial
+_LOCATING_ROWS = 5000
 _BAND = 32  # bins, at twice the natural resolution, over which the background is taken as flat
 _SUSPECTS = 3
 _CARRIERS = 8
@@ -146,7 +148,7 @@ def _tops_its_shoulders(standardised: Standardised, line: Term, errors: Floats) 
         return (after - before) / max(more - fewer, 1)
 
     beside = [gain([*others, line], replace(line, scale=1 / frequency)) for frequency in shoulders]
-    return gain(others, line) > _LEAST_RATIO * np.max(beside, axis=0)
+    return gain(others, line) > _OVER_SHOULDERS * np.max(beside, axis=0)
 
 
 def _wave(standardised: Standardised, line: Term, rows: Ints, carriers: Ints) -> Floats:
@@ -182,7 +184,9 @@ def refine_lines(standardised: Standardised, lines: list[Term], carriers: Ints) 
 
     panel = standardised.panel
     rows, span = panel.rows(0), _span(standardised)
-    fixed = standardised.columns.shared(rows)
+    if panel.n_recordings > 1:  # where each has its own phase, a few trials fix the period well enough
+        rows = rows[panel.recording[rows] >= panel.recording[rows[-_LOCATING_ROWS:][0]]]
+    fixed, timeline = standardised.columns.shared(rows), standardised.timeline.at(rows)
     by_trial = [term for term in standardised.terms if term.scope == "trial"]
     values = standardised.read(rows, carriers)
 
@@ -193,10 +197,10 @@ def refine_lines(standardised: Standardised, lines: list[Term], carriers: Ints) 
         ]
 
     def residuals(shifts: Floats) -> Floats:
-        terms = TermColumns(by_trial + moved(shifts), standardised.timeline)
-        columns, left = np.hstack([fixed, terms.shared(rows)]), values
+        terms = TermColumns(by_trial + moved(shifts), timeline)
+        columns, left = np.hstack([fixed, terms.shared(slice(None))]), values
         if terms.by_trial:
-            net = Absorbed(terms.by_trial, rows).net(np.hstack([columns, values]))
+            net = Absorbed(terms.by_trial, np.arange(len(rows))).net(np.hstack([columns, values]))
             columns, left = np.hsplit(net, [columns.shape[1]])
         inverse = linalg.pinvh(columns.T @ columns, atol=TERM_CUTOFF * len(rows), rtol=0)
         return (left - columns @ (inverse @ (columns.T @ left))).ravel()

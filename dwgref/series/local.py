@@ -6,6 +6,7 @@ Held as a dense matrix, they would cost the square of their number.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -30,11 +31,8 @@ class Local:
     shapes: AtRows
 
     def fitted(self, rows: Ints, coefficients: Floats) -> Floats:
-        shapes, owners = self.shapes(rows), self.owners[rows]
-        total = np.zeros((len(rows), coefficients.shape[2]))
-        for column in range(self.width):
-            total += shapes[:, [column]] * coefficients[owners, column]
-        return total
+        matrix, present = self._matrix(rows)
+        return np.asarray(matrix @ coefficients[present].reshape(matrix.shape[1], -1))
 
     def dense(self, rows: Ints) -> Floats:
         """Every owner's columns side by side."""
@@ -47,11 +45,7 @@ class Local:
         n_values = values(rows[:1]).shape[1]
         total = np.zeros((self.n_owners, self.width, n_values))
         for block in row_blocks(rows, n_values):
-            present, positions = np.unique(self.owners[block], return_inverse=True)
-            columns = positions[:, None] * self.width + np.arange(self.width)
-            starts = self.width * np.arange(len(block) + 1)
-            shape = len(block), len(present) * self.width
-            matrix = sparse.csr_array((self.shapes(block).ravel(), columns.ravel(), starts), shape)
+            matrix, present = self._matrix(block)
             total[present] += (matrix.T @ values(block)).reshape(len(present), self.width, n_values)
         return total
 
@@ -62,6 +56,13 @@ class Local:
         return Local(
             self.owners, self.n_owners, self.width, lambda rows: self.shapes(rows) * gains[rows, None]
         )
+
+    def _matrix(self, rows: Ints) -> tuple[Any, Ints]:
+        """The sparse columns of the owners that are present among these `rows`, and those owners."""
+        present, positions = np.unique(self.owners[rows], return_inverse=True)
+        columns = positions[:, None] * self.width + np.arange(self.width)
+        starts, shape = self.width * np.arange(len(rows) + 1), (len(rows), len(present) * self.width)
+        return sparse.csr_array((self.shapes(rows).ravel(), columns.ravel(), starts), shape), present
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,7 @@
 """Deterministic terms: functions of time that are fitted without penalty."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Literal
 
@@ -37,6 +37,9 @@ class Timeline:
             np.concatenate([cadence.days(index, local) for index in times]) for local in (False, True)
         )
         return cls(clock, trial, step, utc, local)
+
+    def at(self, rows: Ints) -> "Timeline":
+        return Timeline(*(getattr(self, part.name)[rows] for part in fields(self)))
 
 
 @dataclass(frozen=True)
@@ -183,7 +186,7 @@ class TermColumns:
 
     def _local(self, scope: str, owners: Ints, n_owners: int) -> Local | None:
         width = sum(term.n_shapes for term in self._within(scope))
-        return Local(owners, n_owners, width, lambda rows: self._shapes(scope, rows)) if width else None
+        return Local(owners, n_owners, width, self._shapes(scope, slice(None)).__getitem__) if width else None
 
 
 def describe(terms: Sequence[Term]) -> list[str]:
