@@ -62,7 +62,7 @@ def test_flu(real_data):
     flu = datasets.flu()
     assert (flu.shape[1], len(flu.dropna())) == (51, 266)
     by_bic, network = (dwgref.fit(flu, select=select, transform="log") for select in ("bic", None))
-    assert by_bic.n_rows == 266 - by_bic.order
+    assert by_bic.n_rows == len(flu) - by_bic.order
     assert len(network.factors) > 0  # the national epidemic, which makes most of BIC's edges
     assert 0 < len(network.edges) < 51 < len(by_bic.edges)
 
