@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+pytest_plugins = ["dwgref.conformance.plugin", "pytester"]
+
 os.environ["MPLBACKEND"] = "agg"
 
 _seeded = settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))

@@ -1,6 +1,7 @@
 # The public names. Type checkers read this file, and so does the lazy loader.
 
 from . import baselines as baselines
+from . import conformance as conformance
 from . import convex as convex
 from . import datasets as datasets
 from . import penalties as penalties
@@ -15,6 +16,7 @@ from .classical.criteria import order_criteria as order_criteria
 from .classical.geweke import geweke as geweke
 from .classical.granger import granger_test as granger_test
 from .classical.granger import granger_tests as granger_tests
+from .conformance.run import verify as verify
 from .graphs.metrics import roc_curve as roc_curve
 from .graphs.metrics import score_graph as score_graph
 from .problem.certificate import Certificate as Certificate

@@ -9,10 +9,10 @@ from scipy import linalg
 
 import dwgref
 from dwgref import Problem, reference
+from dwgref.conformance import formulas
+from dwgref.conformance.shelf import algorithm_1_as_printed, prox_updates_in_place
 from dwgref.convex import LossProx, induced_norm, printed_norm_bound, project_dual_ball, prox_penalty
 from dwgref.problem import from_standard, loss_gradient
-from verification import formulas
-from verification.conformance.shelf import algorithm_1_as_printed, prox_updates_in_place
 
 
 def scalar(z, y, l2_ratio=0.0, **options):

@@ -7,8 +7,8 @@ from statsmodels.tsa.api import VAR
 
 import dwgref
 from dwgref import Problem, VARProcess, reference
-from verification import formulas
-from verification.conformance.catalogue import CATALOGUE, Case
+from dwgref.conformance import formulas
+from verification.examples import EXAMPLES, Example
 from verification.strategies import generators, problems
 
 
@@ -16,7 +16,7 @@ from verification.strategies import generators, problems
 def test_constrained_form_equals_penalised(drawn):
     """Remarks 13 and 14: a radius equal to the penalised solution's penalty gives that solution."""
     problem, lam = drawn
-    truth = Case("drawn", problem, min(lam, problem.lambda_max / 2)).truth
+    truth = Example("drawn", problem, min(lam, problem.lambda_max / 2)).truth
     radius = formulas.objective(problem, 1, truth) - formulas.objective(problem, 0, truth)
     np.testing.assert_allclose(reference.norm_constrained(problem).solve(radius), truth, atol=2e-4)
 
@@ -29,13 +29,13 @@ def test_spectral_bound_keeps_the_fit_stable():
     bounded = reference.stable_dwglasso(problem, 0.95).solve(0.01)
     assert VARProcess(bounded).is_stable
     assert sum(np.linalg.norm(lag, 2) for lag in bounded) == pytest.approx(0.95, abs=1e-6)
-    case = CATALOGUE["below-lambda-max"]
+    case = EXAMPLES["below-lambda-max"]
     np.testing.assert_allclose(reference.stable_dwglasso(case.problem).solve(case.lam), case.truth, atol=1e-4)
 
 
 def test_formulations_compile_once():
     """Every program follows CVXPY's rules for parameters, so a path reuses its compilation."""
-    problem = CATALOGUE["everything-at-once"].problem
+    problem = EXAMPLES["everything-at-once"].problem
     for name in ("dwglasso", "lasso", "ridge", "norm_constrained", "stable_dwglasso"):
         assert getattr(reference, name)(problem).program.is_dpp()
 
@@ -44,7 +44,7 @@ def test_a_status_other_than_optimal_is_an_error():
     """An infeasible program raises instead of returning nothing."""
     import cvxpy as cp
 
-    good = reference.dwglasso(CATALOGUE["one-series"].problem)
+    good = reference.dwglasso(EXAMPLES["one-series"].problem)
     impossible = cp.Problem(good.program.objective, [good.variable >= 1, good.variable <= 0])
     with pytest.raises(dwgref.SolverError, match="infeasible"):
         reference.Formulation(impossible, good.variable, good.parameter).solve(0.1)

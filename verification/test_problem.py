@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 import dwgref
 from dwgref import Problem, reference
+from dwgref.conformance import formulas
 from dwgref.problem import from_alternate, from_standard, to_alternate, to_standard
-from verification import formulas
-from verification.conformance.catalogue import CATALOGUE, Case
+from verification.examples import EXAMPLES, Example
 from verification.strategies import generators, problems
 
 
@@ -42,7 +42,7 @@ def test_moments_equal_the_lagged_products(rng, lengths, order):
 @given(problems(), generators)
 def test_gap_never_understates_the_error(drawn, rng):
     """Near the minimiser or far from it, the certificate bounds the true suboptimality."""
-    case = Case("drawn", *drawn)
+    case = Example("drawn", *drawn)
     for noise in (1, 1e-2, 1e-5):
         coefs = (case.truth + noise * rng.standard_normal(case.truth.shape)) * np.isfinite(
             case.problem.weights
@@ -52,16 +52,16 @@ def test_gap_never_understates_the_error(drawn, rng):
         assert certificate.gap >= 1 - case.minimum / certificate.objective - 1e-12
 
 
-@pytest.mark.parametrize("name", CATALOGUE)
+@pytest.mark.parametrize("name", EXAMPLES)
 def test_gap_closes_at_the_minimiser(name):
     """Strong duality: the bound is not only valid but tight."""
-    case = CATALOGUE[name]
+    case = EXAMPLES[name]
     assert dwgref.certify(case.problem, case.lam, case.truth).gap < 1e-5
 
 
 def test_forbidden_edge_has_no_certificate():
     """Coefficients outside the domain have an infinite objective."""
-    case = CATALOGUE["forbidden-edges"]
+    case = EXAMPLES["forbidden-edges"]
     assert dwgref.certify(case.problem, case.lam, case.truth + 1e-9) == dwgref.Certificate(np.inf, np.inf)
 
 
@@ -70,7 +70,7 @@ def test_forbidden_edge_has_no_certificate():
 )
 def test_lambda_max_is_where_the_first_edge_enters(name):
     """CVXPY has no penalised group just above it, and has one just below."""
-    problem = CATALOGUE[name].problem
+    problem = EXAMPLES[name].problem
     program = reference.dwglasso(problem)
     above, below = (
         formulas.sizes(program.solve(k * problem.lambda_max))[problem.weights > 0] for k in (1.002, 0.998)
@@ -111,7 +111,7 @@ def test_full_rank_gives_one_minimiser(drawn, rng):
 
 def test_duplicated_series_give_many_minimisers():
     """Without full rank, two twins may share an effect in any proportion. A ridge term splits it evenly."""
-    case = CATALOGUE["duplicated-series"]
+    case = EXAMPLES["duplicated-series"]
     first, second = case.truth.copy(), case.truth.copy()
     total = case.truth[:, :, 1] + case.truth[:, :, 4]
     first[:, :, 1], first[:, :, 4], second[:, :, 1], second[:, :, 4] = total, 0, 0, total
@@ -126,7 +126,7 @@ def test_duplicated_series_give_many_minimisers():
 
 def test_poster_scalings_convert():
     """The poster's lambda is 2T times ours with the loss SSE, and T times ours with SSE/2."""
-    case = CATALOGUE["free-own-lags"]
+    case = EXAMPLES["free-own-lags"]
     H, Y, n = case.problem.past.T, case.problem.future.T, case.problem.n_series
     A, T = cp.Variable((n, 2 * n)), H.shape[1]
     penalty = sum(cp.norm(A[i, j::n]) for i in range(n) for j in range(n) if i != j)
@@ -138,7 +138,7 @@ def test_poster_scalings_convert():
 @pytest.mark.filterwarnings("ignore::dwgref.ConvergenceWarning")
 def test_poster_admm_is_thesis_admm():
     """With rho = T / mu and the same free diagonal, the two papers' iterates coincide."""
-    case, mu = CATALOGUE["free-own-lags"], 0.5
+    case, mu = EXAMPLES["free-own-lags"], 0.5
     H, Y, n = case.problem.past.T, case.problem.future.T, case.problem.n_series
     rho, lam = H.shape[1] / mu, H.shape[1] * case.lam
     Z = U = np.zeros((n, 2 * n))

@@ -5,13 +5,12 @@ import pytest
 from hypothesis import given
 
 import dwgref
-from verification import formulas
-from verification.conformance.catalogue import CATALOGUE, Case
-from verification.conformance.checks import judge
+from dwgref.conformance import Catalogue, formulas, judge
+from verification.examples import EXAMPLES, Example
 from verification.strategies import problems
 
 WELL_CONDITIONED = [
-    name for name, case in CATALOGUE.items() if not case.features & {"singular", "ill-conditioned"}
+    name for name, example in EXAMPLES.items() if np.linalg.cond(example.problem.past) ** 2 <= 100
 ]
 
 
@@ -26,32 +25,43 @@ def assert_matches_cvxpy(solution, case):
         np.testing.assert_allclose(solution.coefs, case.truth, atol=1e-4)
 
 
-@pytest.mark.parametrize("name", CATALOGUE)
+@pytest.mark.parametrize("name", EXAMPLES)
 @pytest.mark.parametrize("solver", ["coordinate", "admm", "cvxpy"])
 def test_solvers_conform(solver, name):
-    """Objectives agree with CVXPY's to 1e-7, and unique minimisers to 1e-4, on the whole catalogue."""
-    case = CATALOGUE[name]
+    """Objectives agree with CVXPY's to 1e-7, and unique minimisers to 1e-4, on the named examples."""
+    case = EXAMPLES[name]
     solution = dwgref.solve(case.problem, case.lam, solver, tol=1e-7 if solver == "cvxpy" else 1e-10)
-    assert (verdict := judge(lambda *_: solution, case, 1e-7)).passed, verdict
+    assert (verdict := judge(lambda *_: solution, case.case, 1e-7)).passed, verdict
     assert_matches_cvxpy(solution, case)
     if case.convexity:
         np.testing.assert_allclose(solution.coefs, case.truth, atol=1e-4)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("solver", ["coordinate", "admm"])
+def test_solvers_pass_the_verifier(solver):
+    """Both are accepted on the whole generated catalogue, at an accuracy of 1e-8."""
+
+    def solve(problem, lam):
+        return dwgref.solve(problem, lam, solver, tol=1e-9)
+
+    assert [name for name, case in Catalogue().items() if not judge(solve, case, 1e-8).passed] == []
 
 
 @given(problems())
 def test_solvers_match_cvxpy_on_random_problems(drawn):
     """The same for any shape, order, ridge share, weights and scale."""
     for solver in ("coordinate", "admm"):
-        assert_matches_cvxpy(dwgref.solve(*drawn, solver, tol=1e-10), Case("drawn", *drawn))
+        assert_matches_cvxpy(dwgref.solve(*drawn, solver, tol=1e-10), Example("drawn", *drawn))
 
 
 @pytest.mark.filterwarnings("ignore::dwgref.ConvergenceWarning")
 @pytest.mark.parametrize("name", WELL_CONDITIONED)
 def test_subgradient_converges_at_any_scale(name):
     """Prop. 3.11 with scaled steps comes within 1e-3, and reports a gap that covers its error."""
-    case = CATALOGUE[name]
+    case = EXAMPLES[name]
     solution = dwgref.solve(case.problem, case.lam, "subgradient", tol=1e-4, max_iter=1000)
-    assert (verdict := judge(lambda *_: solution, case, 1e-3)).passed, verdict
+    assert (verdict := judge(lambda *_: solution, case.case, 1e-3)).passed, verdict
     assert solution.gap >= 1 - case.minimum / solution.objective - 1e-12
     assert solution.converged == (solution.gap <= 1e-4)
 
@@ -59,7 +69,7 @@ def test_subgradient_converges_at_any_scale(name):
 @pytest.mark.parametrize("l2_ratio", [0, 0.4])
 def test_admm_iterates_follow_the_recursion(l2_ratio):
     """With a fixed step, the first iterates are those of 3.40. The limit alone cannot tell mu from 1/mu."""
-    base, mu = CATALOGUE["well-conditioned"], 0.3
+    base, mu = EXAMPLES["well-conditioned"], 0.3
     Z, Y, lam = base.problem.past, base.problem.future, base.lam
     problem, T = dwgref.Problem.from_regression(Z, Y, l2_ratio), len(Y)
     z = u = np.zeros((10, 5))
@@ -80,7 +90,7 @@ def test_admm_iterates_follow_the_recursion(l2_ratio):
 @pytest.mark.parametrize("solver", ["coordinate", "admm", "subgradient"])
 def test_stopping_short_is_reported(solver):
     """A solver at its limit warns, and its history ends at a gap that `certify` confirms."""
-    case = CATALOGUE["ill-conditioned"]
+    case = EXAMPLES["ill-conditioned"]
     with pytest.warns(dwgref.ConvergenceWarning, match="stopped at a gap"):
         solution = dwgref.solve(case.problem, case.lam, solver, tol=1e-14, max_iter=1, history=True)
     assert not solution.converged
@@ -91,7 +101,7 @@ def test_stopping_short_is_reported(solver):
 @pytest.mark.parametrize("solver", ["coordinate", "admm", "subgradient"])
 def test_warm_start_at_the_solution_stops_at_once(solver):
     """Starting from the minimiser takes no more than one round of checks."""
-    case = CATALOGUE["everything-at-once"]
+    case = EXAMPLES["everything-at-once"]
     exact = dwgref.solve(case.problem, case.lam, tol=1e-13)
     assert dwgref.solve(case.problem, case.lam, solver, tol=1e-6, start=exact).iterations <= 5
 

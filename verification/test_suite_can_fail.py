@@ -1,79 +1,105 @@
-"""The suite rejects wrong solvers, names their mistakes, and accepts all that a claim allows."""
-
-import os
-import subprocess
-import sys
-from pathlib import Path
+"""The verifier rejects wrong solvers, names their mistakes, and accepts all that a claim allows."""
 
 import numpy as np
 import pytest
 
-from verification import formulas
-from verification.conformance.catalogue import CATALOGUE, FEATURES
-from verification.conformance.checks import CHECKS, judge
-from verification.conformance.example import fista
-from verification.conformance.shelf import SHELF, transposed
+import dwgref
+from dwgref.conformance import Catalogue, formulas, judge
+from dwgref.conformance.example import fista, path
+from dwgref.conformance.shelf import SHELF
+from verification.examples import Example
+
+
+def failures(solver, cases, accuracy=1e-6):
+    verdicts = (judge(solver, case, accuracy) for case in cases)
+    return (verdict for verdict in verdicts if not verdict.passed)
 
 
 @pytest.mark.parametrize("solver", SHELF, ids=lambda solver: solver.__name__)
-def test_every_wrong_solver_is_rejected(solver):
-    """Each solver on the shelf fails some problem, and the first failure names a mistake that is known."""
-    verdicts = (judge(solver, case) for case in CATALOGUE.values())
-    failure = next((verdict for verdict in verdicts if not verdict.passed), None)
-    assert failure is not None
-    assert SHELF[solver] is None or SHELF[solver] in failure.cause
+def test_every_wrong_solver_is_rejected(solver, catalogue):
+    """Each solver on the shelf fails some problem, and a known mistake is named at the first."""
+    first = next(failures(solver, catalogue), None)
+    assert first is not None
+    assert SHELF[solver] is None or SHELF[solver] in first.cause
 
 
-def test_each_check_can_fail():
-    """A transposed answer fails all four checks, each on its own evidence."""
-    assert judge(transposed, CATALOGUE["well-conditioned"]).failures.keys() == CHECKS.keys()
-
-
-@pytest.mark.parametrize("name", CATALOGUE)
-def test_an_honest_claim_is_never_rejected(name):
-    """A rough answer passes every check at the accuracy that it really has."""
-    case = CATALOGUE[name]
-    for iterations in (3, 10, 30):
-        rough = fista(case.problem, case.lam, iterations=iterations)
-        accuracy = max(formulas.objective(case.problem, case.lam, rough) / case.minimum - 1, 1e-9)
-        verdict = judge(lambda *_, rough=rough: rough, case, 1.01 * accuracy)
-        assert verdict.passed, verdict
-
-
-def test_catalogue_covers_every_feature():
-    """Each feature is in some problems and not in all, and the sparse problems are sparse."""
-    for feature in FEATURES:
-        assert 0 < sum(feature in case.features for case in CATALOGUE.values()) < len(CATALOGUE)
-    edges = {name: np.sum(formulas.sizes(case.truth) > 1e-4) for name, case in CATALOGUE.items()}
-    assert 2 < edges["well-conditioned"] < edges["nearly-dense"]
-    assert edges["below-lambda-max"] > edges["at-lambda-max"] == 0
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [1, 2])
+def test_verdicts_hold_on_other_seeds(seed):
+    """On other data, with fresh problems, the example is accepted and the whole shelf is rejected."""
+    cases = list(Catalogue(seed=seed, fresh=30).values())
+    assert list(failures(fista, cases)) == []
+    assert [solver.__name__ for solver in SHELF if next(failures(solver, cases), None) is None] == []
 
 
 @pytest.mark.parametrize(
-    ("factor", "options", "status", "words"),
-    [
-        (1, ["--unsupported", "elastic-net"], 0, ["skipped (elastic-net)", "ACCEPTED: 19 passed"]),
-        (1.02, ["-k", "well-conditioned"], 1, ["FAILED (objective", "factor of 1.02", "REJECTED"]),
-    ],
+    "name", ["well-conditioned", "everything-at-once", "persistent", "duplicated-series"]
 )
-def test_solver_option(tmp_path, factor, options, status, words):
-    """From another folder, --solver loads a module there and ends with the table and a verdict."""
-    (tmp_path / "mine.py").write_text(
-        "from verification.conformance.example import fista\n"
-        f"def solve(problem, lam): return fista(problem, {factor} * lam)\n"
+def test_the_verdict_follows_the_true_error(name):
+    """By CVXPY's minimum, a rough answer passes at just over its real error, and fails at just under."""
+    case = Catalogue()[name]
+    rough = next(
+        coefs
+        for coefs in (fista(case.problem, case.lam, iterations=k) for k in range(1, 99))
+        if dwgref.certify(case.problem, case.lam, coefs).gap < 5e-3
     )
-    command = [
-        "pytest",
-        str(Path(__file__).parent),
-        "-p",
-        "no:cacheprovider",
-        "--solver",
-        "mine:solve",
-        *options,
-    ]
-    environment = {name: value for name, value in os.environ.items() if name != "PYTEST_ADDOPTS"}
-    run = subprocess.run(
-        [sys.executable, "-m", *command], cwd=tmp_path, env=environment, capture_output=True, text=True
-    )
-    assert run.returncode == status, run.stdout + run.stderr
-    assert all(word in run.stdout for word in [*words, "distance from CVXPY"]), run.stdout
+    minimum = Example(name, case.problem, case.lam).minimum
+    error = formulas.objective(case.problem, case.lam, rough) / minimum - 1
+    assert judge(lambda *_: rough, case, 1.02 * error).passed
+    assert judge(lambda *_: rough, case, 0.98 * error).failures.keys() == {"objective"}
+
+
+@pytest.mark.parametrize(("leak", "passes"), [(1e-4, False), (1e-9, False), (1e-14, True)])
+def test_the_gap_is_that_of_the_answer_as_given(leak, passes):
+    """Anything in a forbidden group shows an infinite gap, and only rounding error passes there."""
+    case = Catalogue()["forbidden-edges"]
+    verdict = judge(lambda *_: case.truth + leak * np.isinf(case.problem.weights), case)
+    assert (verdict.gap, verdict.passed) == (np.inf, passes)
+    assert ("forbidden" in verdict.failures) != passes
+
+
+def stuck_with_the_starting_support(problem, lam, start):
+    allowed = start.any(axis=0) if start.any() else np.True_
+    return fista(problem.with_penalty(weights=np.where(allowed, problem.weights, np.inf)), lam)
+
+
+def leaves_forbidden_groups_as_they_start(problem, lam, start):
+    return np.where(np.isinf(problem.weights), start, fista(problem, lam, start))
+
+
+def sorts_the_lambdas(problem, lams):
+    return path(problem, sorted(lams, reverse=True))
+
+
+def returns_one_array_many_times(problem, lams):
+    coefs = np.zeros((problem.order, *problem.weights.shape))
+    return [np.add(fista(problem, lam), 0, out=coefs) for lam in lams]
+
+
+@pytest.mark.parametrize(
+    ("mode", "solver"),
+    [
+        ("warm-start", stuck_with_the_starting_support),
+        ("warm-start", leaves_forbidden_groups_as_they_start),
+        ("path", sorts_the_lambdas),
+        ("path", returns_one_array_many_times),
+    ],
+    ids=lambda value: getattr(value, "__name__", value),
+)
+def test_faults_of_paths_and_warm_starts_are_found(mode, solver):
+    """Each of these is right from a cold start at one lambda."""
+    assert next(failures(solver, Catalogue(mode).values()), None) is not None
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("mode", "solver"),
+    [
+        ("path", lambda problem, lams: dwgref.solve_path(problem, lams, tol=1e-7, n_jobs=1)),
+        ("warm-start", lambda problem, lam, start: dwgref.solve(problem, lam, tol=1e-7, start=start)),
+    ],
+    ids=["path", "warm-start"],
+)
+def test_built_in_paths_and_warm_starts_are_accepted(mode, solver):
+    """On every problem of their mode's catalogue."""
+    assert list(failures(solver, Catalogue(mode).values())) == []

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from dwgref import __version__
+from dwgref.conformance.options import FEATURES
 
 # Options that were not given stay absent, so that the Python defaults are the only ones.
 _QUIET: dict[str, Any] = {"argument_default": argparse.SUPPRESS, "allow_abbrev": False}
@@ -35,7 +36,7 @@ def parse(argv: Sequence[str] | None) -> dict[str, Any]:
     top = parser()
     options = vars(top.parse_args(argv))
     runs: list[tuple[_Several, list[str]]] = options.pop("runs", [])
-    if options["command"] != "demo" and "files" not in options:
+    if options["command"] not in ("demo", "verify") and "files" not in options:
         options["files"] = [
             file for action, words in runs for file in _take_files(words, action.nargs == "+")
         ]
@@ -96,6 +97,7 @@ def parser() -> argparse.ArgumentParser:
     _model(test)
     _tests(test)
     _data(test)
+    _verify(command("verify", "check a solver against problems whose minimisers are known"))
     return top
 
 
@@ -166,6 +168,49 @@ def _tests(command: argparse.ArgumentParser) -> None:
     add("--exog-lags", action="store_true", help="control for the lags of --exog too")
     add("--level", type=float, help="for every pair, the level of the corrected tests (default: 0.05)")
     add("--correction", help="for every pair: bh (default), bonferroni or none")
+
+
+def _verify(command: argparse.ArgumentParser) -> None:
+    command.epilog = (
+        "The exit status is 0 if it is accepted, 1 if rejected, 2 on an error and 3 for a partial run."
+    )
+    add = command.add_mutually_exclusive_group(required=True).add_argument
+    add("solver", nargs="?", default=None, metavar="MODULE:FUNCTION", help="a Python function(problem, lam)")
+    add("--command", dest="program", metavar="LINE", help="a program that is given each problem's folder")
+    add("--export", metavar="DIR", help="write the problems to a new folder, and run nothing")
+    add("--answers", metavar="DIR", help="judge the answers that were added to exported problems")
+
+    claim = command.add_argument_group("what it claims")
+    claim.add_argument("--accuracy", type=float, help="its relative error in the objective (default: 1e-6)")
+    claim.add_argument(
+        "--unsupported", action="append", metavar="A,B", help=f"features that it lacks: {', '.join(FEATURES)}"
+    )
+    add = claim.add_mutually_exclusive_group().add_argument
+    add("--path", dest="mode", action="store_const", const="path", help="it takes (problem, lams)")
+    add(
+        "--warm-start",
+        dest="mode",
+        action="store_const",
+        const="warm-start",
+        help="it takes (problem, lam, start)",
+    )
+
+    add = command.add_argument_group("the run").add_argument
+    add("--seed", type=int, metavar="N", help="draw other data and combinations (default: 0)")
+    add("--fresh", type=int, metavar="N", help="add this many problems drawn at random")
+    add("-k", "--only", action="append", metavar="TEXT", help="run only the problems whose names hold it")
+    add(
+        "--timeout",
+        type=float,
+        metavar="SECONDS",
+        help="for a problem, and 5 times it for a large one (default: 60)",
+    )
+    add("--problems", metavar="DIR", help="use exported problems or a saved failure")
+    add(
+        "--out",
+        metavar="DIR",
+        help="a new folder for the report and the smallest failure (default: a temporary one)",
+    )
 
 
 def _data(command: argparse.ArgumentParser) -> None:

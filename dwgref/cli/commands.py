@@ -10,6 +10,7 @@ from typing import Any
 
 import dwgref
 from dwgref.cli.arguments import parse
+from dwgref.cli.verify import NO_VERDICT, verify
 
 _READING = ("columns", "exclude", "time", "trial", "dayfirst", "skip_rows", "header", "delimiter", "decimal",
             "encoding", "sheet", "missing", "number_repeats")  # fmt: skip
@@ -27,10 +28,13 @@ def main(argv: Sequence[str] | None = None) -> int:
             encoding=None if options["format"] == "text" else "utf-8", errors="backslashreplace"
         )
     token = ON_COMMAND_LINE.set(True)
+    name = options.pop("command")
     try:
-        {"demo": _demo, "fit": _fit, "placebo": _placebo, "test": _test}[options.pop("command")](options)
+        status = {"demo": _demo, "fit": _fit, "placebo": _placebo, "test": _test, "verify": verify}[name](
+            options
+        )
         sys.stdout.flush()
-        return 0
+        return status or 0
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:  # as with `| head`; without this, Python complains again on exit
@@ -47,7 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     finally:
         ON_COMMAND_LINE.reset(token)
     print(f"dwgref: error: {printable(message)}", file=sys.stderr)
-    return 1
+    return NO_VERDICT if name == "verify" else 1
 
 
 def _demo(options: dict[str, Any]) -> None:

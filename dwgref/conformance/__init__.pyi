@@ -1,0 +1,9 @@
+from .case import Case as Case
+from .catalogue import Catalogue as Catalogue
+from .command import Command as Command
+from .files import Saved as Saved
+from .files import export as export
+from .judging import Verdict as Verdict
+from .judging import judge as judge
+from .report import Report as Report
+from .run import judge_answers as judge_answers

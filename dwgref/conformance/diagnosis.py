@@ -1,0 +1,76 @@
+"""Why a wrong answer may be wrong: it is often the right answer to a neighbouring question."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from dwgref.conformance import formulas
+from dwgref.problem.problem import Problem
+from dwgref.runtime.arrays import Floats
+
+_EXPLAINED = 1e-4  # the share of the imbalance that a mistake may leave unexplained
+_VISIBLE = 1e-4  # of the largest group: a smaller one has no reliable direction
+
+Question = tuple[Problem, float, Floats]
+
+
+def likely_cause(problem: Problem, lam: float, coefs: Floats) -> str | None:
+    """The first known mistake under which `coefs` meets the optimality conditions, or else a symptom."""
+    if not coefs.any():
+        return "every coefficient is zero: lambda or lambda_max is off, or the solver stopped at once"
+    gains = formulas.gains(problem, lam, coefs)
+    for cause, question in _mistakes(problem, lam, coefs):
+        if formulas.gains(*question).sum() < _EXPLAINED * gains.sum():
+            return cause
+    if gains[coefs.any(axis=0)].sum() < _EXPLAINED * gains.sum():
+        return "a group that it left at zero breaks its condition: check every group before stopping"
+    if coefs[:, np.isinf(problem.weights)].any():
+        return "an infinite weight does not keep its group at zero"
+    if formulas.objective(problem, lam, coefs) < formulas.objective(problem, lam, 0 * coefs):
+        return "it stopped early, dropped small groups, or minimises another penalty"
+    return None
+
+
+def _mistakes(problem: Problem, lam: float, coefs: Floats) -> Iterator[tuple[str, Question]]:
+    Z, Y, a, weights = problem.past, problem.future, problem.l2_ratio, problem.weights
+
+    def with_penalty(l2_ratio: float = a, weights: Floats = weights, factor: float = 1) -> Question:
+        return problem.with_penalty(l2_ratio=l2_ratio, weights=weights), factor * lam, coefs
+
+    yield (
+        "the coefficients are transposed: coefs[l, i, j] is j -> i",
+        (problem, lam, coefs.transpose(0, 2, 1)),
+    )
+    yield "the lags are reversed: coefs[0] is lag 1", (problem, lam, coefs[::-1])
+    yield "l2_ratio is reversed: it is the ridge share, unlike glmnet's", with_penalty(l2_ratio=1 - a)
+    yield "l2_ratio is ignored", with_penalty(l2_ratio=0)
+    yield "the ridge term is halved: it has no factor 1/2", with_penalty(a / (2 - a), factor=1 - a / 2)
+    yield "the weights are ignored", with_penalty(weights=np.ones_like(weights))
+    yield "the weights are transposed: weights[i, j] is for j -> i", with_penalty(weights=weights.T)
+    centred = Problem.from_regression(Z - Z.mean(axis=0), Y - Y.mean(axis=0), a, weights=weights)
+    yield "the data are centred, or an intercept is fitted: the problem has neither", (centred, lam, coefs)
+    if lam > 0 and 0 < (factor := _implied_lambda(problem, coefs) / lam) < np.inf:
+        yield (
+            f"lambda is off by a factor of {factor:.3g}{_origin(problem, factor)}",
+            with_penalty(factor=factor),
+        )
+
+
+def _implied_lambda(problem: Problem, coefs: Floats) -> float:
+    """The lambda at which the non-zero groups come closest to balancing the gradient."""
+    norms, a = formulas.sizes(coefs), problem.l2_ratio
+    directions = coefs / np.where(norms > _VISIBLE * norms.max(), norms, np.inf)
+    slope = formulas.finite_weights(problem) * ((1 - a) * directions + 2 * a * coefs)
+    return float(-np.vdot(slope, formulas.gradient(problem, coefs)) / np.vdot(slope, slope))
+
+
+def _origin(problem: Problem, factor: float) -> str:
+    T = len(problem.past)
+    usual = {
+        "the loss is divided by 2T, and T may be missing": 1 / T,
+        "the loss is divided by 2T, and all of that may be missing": 0.5 / T,
+        "the loss is divided by 2T, and the 2 may be missing": 0.5,
+        "the loss is divided by 2T, and not by 2(T - 1)": (T - 1) / T,
+        "groups are not weighted by the root of their size": np.sqrt(problem.order),
+    }
+    return next((f" ({why})" for why, value in usual.items() if abs(factor - value) < 1e-3 * value), "")

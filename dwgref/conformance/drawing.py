@@ -1,0 +1,119 @@
+"""From a recipe to a case: the penalty, lambda and the minimiser, and a path or a start."""
+
+import numpy as np
+
+from dwgref.conformance import formulas
+from dwgref.conformance.case import Case
+from dwgref.conformance.drawn_data import regression
+from dwgref.conformance.example import fista
+from dwgref.conformance.planting import plant
+from dwgref.conformance.recipe import Recipe
+from dwgref.problem.problem import Problem
+from dwgref.runtime.arrays import Bools, Floats
+from dwgref.solvers.solve import solve
+
+_SCATTERED = {"free": 0.12, "forbidden": 0.3}  # the share of the groups
+_NEAR_LAMBDA_MAX = 0.9
+_JUST_OVER = 1 + 1e-12  # so that rounding puts no edge in at lambda_max
+_ORACLE_GAP = 1e-8
+_PATHS = {  # as multiples of the case's own lambda
+    "coarse": [8, 2, 1.1, 1, 0.8],
+    "fine": np.geomspace(10, 1, 120),
+    "one point": [1],
+    "unsorted": [1.5, 1, 6, 1.5, 3],
+}
+
+
+def draw(name: str, recipe: Recipe, mode: str) -> Case:
+    """Recipes with one seed share their data as far as they can, which shows a stale cache up."""
+    for_data, for_weights, for_sizes, for_start = np.random.default_rng(recipe.seed).spawn(4)
+    past, future = regression(recipe, for_data)
+    problem = Problem.from_regression(past, future, recipe.l2_ratio, weights=_weights(recipe, for_weights))
+    full_level = _full_level(problem, recipe.share)
+    lam = recipe.share * full_level
+    if recipe.future != "planted":
+        truth = solve(problem, lam, "cvxpy", _ORACLE_GAP).coefs
+    else:
+        problem, truth = plant(problem, lam, *_closeness(recipe, for_sizes))
+
+    if mode == "path":
+        multiples = np.array(_PATHS[recipe.path], dtype=float)
+        lams = lam * multiples if lam else full_level * (multiples[multiples >= 1] - 1) / multiples.max()
+        truths = [truth if point == lam else fista(problem, point, truth) for point in lams]
+        return Case(name, problem, lams, np.array(truths), mode, recipe=recipe)
+    start = _start(problem, truth, recipe.start, for_start) if mode == "warm-start" else None
+    return Case(name, problem, np.array([lam]), truth[None], mode, start, recipe)
+
+
+def _weights(recipe: Recipe, rng: np.random.Generator) -> Floats:
+    n = recipe.series
+    exponents = rng.permutation(np.linspace(-1, 1, n * n)).reshape(n, n)
+    uneven = 3.0**exponents
+    weights = {
+        "ones": np.ones((n, n)),
+        "equal": np.full((n, n), 0.4),
+        "uneven": uneven,
+        "by source": np.tile(uneven[0], (n, 1)),
+        "by target": np.tile(uneven[0], (n, 1)).T,
+        "spread": 1e3**exponents,
+        "vast": 1e6**exponents,
+        "tiny": 1e-13 * uneven,
+        "huge": 1e13 * uneven,
+    }[recipe.weights]
+    free = _pattern(recipe.free, n, _SCATTERED["free"], rng)[::-1, ::-1]  # away from the forbidden ones
+    forbidden = _pattern(recipe.forbidden, n, _SCATTERED["forbidden"], rng)
+    if recipe.forbidden in ("own", "all") or n == 1:
+        return np.where(forbidden, np.inf, np.where(free, 0, weights))
+    return np.where(free, 0, np.where(forbidden, np.inf, weights))
+
+
+def _pattern(kind: str, n: int, share: float, rng: np.random.Generator) -> Bools:
+    """Some groups. "lines" are all the edges into one series, and all those out of another."""
+    ranks = rng.permutation(n * n).reshape(n, n) / (n * n)
+    target, source = np.indices((n, n))
+    return {
+        "none": np.zeros((n, n), bool),
+        "one": (target == max(n - 2, 0)) & (source == n - 1),
+        "own": target == source,
+        "scattered": ranks < share,
+        "lines": (target == max(n - 2, 0)) | (source == 1),
+        "most": ranks < 0.85,
+        "all": np.ones((n, n), bool),
+    }[kind]
+
+
+def _full_level(problem: Problem, share: float) -> float:
+    """The lambda that a recipe takes a share of: `lambda_max`, as far as that has a meaning."""
+    Z, Y, weights = problem.past, problem.future, problem.weights
+    penalised = weights[(weights > 0) & (weights < np.inf)]
+    typical = float(np.median(penalised)) if len(penalised) else 1.0
+    if problem.l2_ratio == 1:  # no lambda empties a ridge fit; this one shrinks it by two thirds
+        return formulas.rms(Z) ** 2 / typical
+    if share < _NEAR_LAMBDA_MAX:  # or the least weight would decide it, and no other group would be in
+        problem = problem.with_penalty(weights=np.where(weights > 0, np.maximum(weights, typical), 0))
+    usual = formulas.rms(Z) * formulas.rms(Y) / typical
+    level = problem.lambda_max * _JUST_OVER
+    return level if level > 1e-9 * usual else usual  # the free groups may leave nothing to explain
+
+
+def _closeness(recipe: Recipe, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """For `plant`. A borderline graph has half its groups barely in, and some barely out."""
+    shape = recipe.series, recipe.series
+    if recipe.graph != "borderline":
+        return np.ones(shape), np.zeros(shape)
+    fate = rng.random(shape)
+    factors = np.where(fate < 0.5, 10 ** rng.uniform(-3, -1, shape), 1)
+    margins = np.where(fate > 0.8, 10 ** rng.uniform(-6, -2, shape), 0)
+    return factors, margins
+
+
+def _start(problem: Problem, truth: Floats, kind: str, rng: np.random.Generator) -> Floats:
+    """A dense start is not zero even in the forbidden groups, as a fit without them would not be."""
+    norms = formulas.sizes(truth)
+    unit = formulas.rms(problem.future) / formulas.rms(problem.past) / np.sqrt(truth[:, 0].size)
+    return {
+        "sparser": 0.8 * truth * (norms > norms.max() / 2),
+        "dense": truth + unit * rng.standard_normal(truth.shape),
+        "opposite": -2 * truth,
+        "exact": truth.copy(),
+    }[kind]

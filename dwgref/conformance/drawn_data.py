@@ -1,0 +1,116 @@
+"""The Z of a recipe, and a draft of its Y."""
+
+import numpy as np
+from scipy import signal
+
+from dwgref.conformance import formulas
+from dwgref.conformance.recipe import Recipe
+from dwgref.runtime.arrays import Floats
+
+_SOURCES = 2  # of a target, on average, besides itself
+_MEAN = 0.1  # enough for centring to show, and for a constant series to be of use
+_OFFSETS = {"offset": 6.0, "far offset": 50.0}
+_SHARED_VARIANCE = 0.95
+_PERSISTENCE = 0.98
+_TWIN_NOISE = 0.01
+_EVENT_CHANCE = 0.04
+_TRIAL_ROWS = 70
+_ECHO_NOISE = 0.7
+_ECHO_GAIN = 8.0
+# How far above the case's lambda each target's echo enters, as a share of it: one suits any path's step.
+_LADDER = (0.5, 0.1, 0.25, 0.04, 0.02, 0.01, 0.06, 0.015, 0.007)
+
+
+def regression(recipe: Recipe, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """Z holds the lags of simulated series. Y is their next row, or a sparse function of Z with noise."""
+    order, rows, hidden = recipe.order, recipe.n_rows, recipe.graph == "hidden source" and recipe.series > 1
+    series = _with_oddity(_series(recipe, rng), recipe.oddity)
+    if hidden:
+        series = _with_an_echo(series, rng)
+    past = np.hstack([series[order - lag : order - lag + rows] for lag in range(1, order + 1)])
+    if recipe.dependence == "orthogonal":
+        past = np.linalg.qr(past)[0] * np.sqrt(rows)
+
+    if recipe.future == "planted":
+        future = _hiding_the_echo(past, recipe, rng) if hidden else _sparse_function(past, recipe, rng)
+        future = future * series.any(axis=0)  # a zero series is zero as a target too
+    else:
+        future = series[order:]
+    if recipe.future == "trials":
+        kept = np.arange(rows) % _TRIAL_ROWS < _TRIAL_ROWS - 10
+        past, future = past[kept], future[kept]
+
+    units = recipe.scale * rng.permutation(np.geomspace(1, recipe.unit_spread, recipe.series))
+    return past * np.tile(units, order), future * units * recipe.target_unit
+
+
+def _series(recipe: Recipe, rng: np.random.Generator) -> Floats:
+    n, length = recipe.series, recipe.n_rows + recipe.order
+    shocks = rng.standard_normal((length, n))
+    shared = rng.standard_normal((length, 1))
+    links = rng.standard_normal((n, n)) * (rng.random((n, n)) < 1 / n)
+    shocks[1:] += 0.4 * shocks[:-1] @ links
+    memory = _PERSISTENCE if recipe.dependence == "persistent" else 0.3
+    if recipe.dependence == "correlated":
+        shocks = np.sqrt(_SHARED_VARIANCE) * shared + np.sqrt(1 - _SHARED_VARIANCE) * shocks
+    elif recipe.dependence == "opposed":  # a step size from a power iteration that starts at ones is too long
+        shocks = shocks + 1.5 * shared * (-1) ** np.arange(n)
+    elif recipe.dependence == "near twins":
+        shocks[:, 1] = shocks[:, 0] + _TWIN_NOISE * shocks[:, 1]
+    series = signal.lfilter([np.sqrt(1 - memory**2)], [1, -memory], shocks, axis=0)
+    if recipe.dependence == "events":
+        return 1.0 * (series >= np.quantile(series, 1 - _EVENT_CHANCE, axis=0))
+    return series + _OFFSETS.get(recipe.dependence, _MEAN)
+
+
+def _with_oddity(series: Floats, oddity: str) -> Floats:
+    """The middle series is the odd one."""
+    odd = series.shape[1] // 2
+    outliers = np.isin(np.arange(len(series)), [len(series) // 3, len(series) // 4])
+    replacements = {
+        "none": series[:, odd],
+        "twin": series[:, 0],
+        "zero": 0.0,
+        "constant": 1.5,
+        "outliers": series[:, odd] + 12.0 * outliers,
+        "total": series[:, :odd].sum(axis=1),
+    }
+    series[:, odd] = replacements[oddity]
+    return series
+
+
+def _with_an_echo(series: Floats, rng: np.random.Generator) -> Floats:
+    """The last series becomes a loud and noisy copy of the first."""
+    first = series[:, 0]
+    noise = _ECHO_NOISE * (np.std(first) or formulas.rms(first)) * rng.standard_normal(len(first))
+    series[:, -1] = _ECHO_GAIN * (first + noise)
+    return series
+
+
+def _sparse_function(past: Floats, recipe: Recipe, rng: np.random.Generator) -> Floats:
+    n = recipe.series
+    edges = (rng.random((n, n)) < _SOURCES / max(n, 5)) | np.eye(n, dtype=bool)
+    strengths = rng.uniform(0.2, 0.7, (n, n)) * edges
+    if recipe.graph == "hub":
+        strengths[-1] = rng.uniform(0.5, 0.7, n)
+    profiles = rng.standard_normal((recipe.order, n, n))
+    fitted = past @ formulas.stacked(strengths * profiles / formulas.sizes(profiles))
+    return fitted + recipe.noise * (np.std(past) or 1) * (rng.standard_normal(fitted.shape) + 3 * _MEAN)
+
+
+def _hiding_the_echo(past: Floats, recipe: Recipe, rng: np.random.Generator) -> Floats:
+    """Targets that follow the first series less its echo, so that the echo has no pull until the first is in.
+
+    Its pull then grows several times as fast as lambda falls, which no strong rule expects. The first target
+    sets `lambda_max`, and in each of the others the echo enters just above the case's lambda.
+    """
+    n, lags = recipe.series, past.reshape(len(past), recipe.order, -1)
+    first, echo = lags[:, :, 0], lags[:, :, -1]
+    targets = first @ rng.standard_normal((recipe.order, n))
+    targets += recipe.noise * _MEAN * np.std(targets) * rng.standard_normal(targets.shape)
+    if len(past) > recipe.order:  # or the echo would leave nothing
+        targets -= echo @ np.linalg.lstsq(echo, targets)[0]
+    strongest_pulls = formulas.sizes(formulas.unstacked(past.T @ targets / len(past))).max(axis=1)
+    entries = np.clip(recipe.share * (1 + 1 / _ECHO_GAIN + np.resize(_LADDER, n)), 0.1, 1)
+    entries[0] = 1
+    return targets * entries / np.where(strongest_pulls > 0, strongest_pulls, 1)
