@@ -46,10 +46,12 @@ def test_planted_minimiser_is_cvxpys(drawn, rng):
 
 
 def test_every_minimiser_meets_the_optimality_conditions(catalogue):
-    """To 1e-9 where it is planted, at every size, and to CVXPY's accuracy elsewhere."""
+    """At every size. The few that are not planted also equal CVXPY's."""
     for case in catalogue:
-        limit = 1e-9 if case.recipe.future == "planted" else 1e-5
-        assert violation(case.problem, case.lam, case.truth) < limit, case.name
+        planted = case.recipe.future == "planted"
+        assert violation(case.problem, case.lam, case.truth) < (1e-10 if planted else 1e-8), case.name
+        if not planted:
+            np.testing.assert_allclose(case.truth, Example("", case.problem, case.lam).truth, atol=1e-4)
 
 
 def test_every_pair_of_features_is_posed(catalogue):

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from dwgref.conformance.case import Case
 from dwgref.conformance.drawing import draw
-from dwgref.conformance.families import Families, alone
+from dwgref.conformance.families import Families
 from dwgref.conformance.options import FEATURES, MODES, Terms
 from dwgref.conformance.recipe import LEVELS, Level, Recipe
 from dwgref.runtime.arguments import as_list, position_of, whole_number
@@ -66,9 +66,9 @@ class Catalogue(Mapping[str, Case]):
             self._plain, list(filter(self._supports, levels)), large="large" not in unsupported
         )
         named = {"well-conditioned": self._plain} | {
-            level.name: alone(self._plain, level) for level in levels
+            level.name: self._plain.trying(level) for level in levels
         }
-        named |= families.observed() | families.extremes() | families.screening()
+        named |= families.observed() | families.revisited() | families.extremes() | families.screening()
         named |= families.grid() | families.pairs() | families.fresh(self.fresh)
         return dict(sorted(named.items(), key=lambda item: item[1].work if item[1].large else 0))
 
@@ -76,7 +76,7 @@ class Catalogue(Mapping[str, Case]):
         unsupported = self.terms.unsupported
         if not unsupported:
             return True
-        return draw(level.name, alone(self._plain, level), self.terms.mode).features.isdisjoint(unsupported)
+        return draw(level.name, self._plain.trying(level), self.terms.mode).features.isdisjoint(unsupported)
 
 
 def feature_names(features: str | Iterable[str]) -> tuple[str, ...]:

@@ -10,12 +10,11 @@ from dwgref.conformance.planting import plant
 from dwgref.conformance.recipe import Recipe
 from dwgref.problem.problem import Problem
 from dwgref.runtime.arrays import Bools, Floats
-from dwgref.solvers.solve import solve
 
 _SCATTERED = {"free": 0.12, "forbidden": 0.3}  # the share of the groups
+_TYPICAL = 0.75  # the quantile of the weights that lambda is set by
 _NEAR_LAMBDA_MAX = 0.9
 _JUST_OVER = 1 + 1e-12  # so that rounding puts no edge in at lambda_max
-_ORACLE_GAP = 1e-8
 _PATHS = {  # as multiples of the case's own lambda
     "coarse": [8, 2, 1.1, 1, 0.8],
     "fine": np.geomspace(10, 1, 120),
@@ -25,14 +24,19 @@ _PATHS = {  # as multiples of the case's own lambda
 
 
 def draw(name: str, recipe: Recipe, mode: str) -> Case:
-    """Recipes with one seed share their data as far as they can, which shows a stale cache up."""
+    """Recipes with one seed share their data as far as they can, which shows a stale cache up.
+
+    What cannot be planted is solved. An error there could only make the judge lenient, since an answer is
+    held to the objective that this one reaches.
+    """
     for_data, for_weights, for_sizes, for_start = np.random.default_rng(recipe.seed).spawn(4)
     past, future = regression(recipe, for_data)
     problem = Problem.from_regression(past, future, recipe.l2_ratio, weights=_weights(recipe, for_weights))
     full_level = _full_level(problem, recipe.share)
     lam = recipe.share * full_level
     if recipe.future != "planted":
-        truth = solve(problem, lam, "cvxpy", _ORACLE_GAP).coefs
+        lam = float(f"{lam:.3g}")  # as people type it, and so that it can recur
+        truth = fista(problem, lam)
     else:
         problem, truth = plant(problem, lam, *_closeness(recipe, for_sizes))
 
@@ -55,8 +59,11 @@ def _weights(recipe: Recipe, rng: np.random.Generator) -> Floats:
         "uneven": uneven,
         "by source": np.tile(uneven[0], (n, 1)),
         "by target": np.tile(uneven[0], (n, 1)).T,
-        "spread": 1e3**exponents,
+        "spread": 300 ** (exponents / 2),
+        "wide": 1e3**exponents,
         "vast": 1e6**exponents,
+        "two tiers": np.where(exponents < 0.3, 1e-9, 1) * uneven,
+        "symmetric": uneven * uneven.T,
         "tiny": 1e-13 * uneven,
         "huge": 1e13 * uneven,
     }[recipe.weights]
@@ -73,7 +80,7 @@ def _pattern(kind: str, n: int, share: float, rng: np.random.Generator) -> Bools
     target, source = np.indices((n, n))
     return {
         "none": np.zeros((n, n), bool),
-        "one": (target == max(n - 2, 0)) & (source == n - 1),
+        "few": (target == 0) & (source >= max(n - 3, n // 2 + 1)) | (target == n - 1) & (source == n - 2),
         "own": target == source,
         "scattered": ranks < share,
         "lines": (target == max(n - 2, 0)) | (source == 1),
@@ -86,7 +93,7 @@ def _full_level(problem: Problem, share: float) -> float:
     """The lambda that a recipe takes a share of: `lambda_max`, as far as that has a meaning."""
     Z, Y, weights = problem.past, problem.future, problem.weights
     penalised = weights[(weights > 0) & (weights < np.inf)]
-    typical = float(np.median(penalised)) if len(penalised) else 1.0
+    typical = float(np.quantile(penalised, _TYPICAL)) if len(penalised) else 1.0
     if problem.l2_ratio == 1:  # no lambda empties a ridge fit; this one shrinks it by two thirds
         return formulas.rms(Z) ** 2 / typical
     if share < _NEAR_LAMBDA_MAX:  # or the least weight would decide it, and no other group would be in

@@ -31,14 +31,15 @@ def regression(recipe: Recipe, rng: np.random.Generator) -> tuple[Floats, Floats
     if recipe.dependence == "orthogonal":
         past = np.linalg.qr(past)[0] * np.sqrt(rows)
 
-    if recipe.future == "planted":
+    if recipe.future in ("planted", "drafted"):
         future = _hiding_the_echo(past, recipe, rng) if hidden else _sparse_function(past, recipe, rng)
-        future = future * series.any(axis=0)  # a zero series is zero as a target too
     else:
-        future = series[order:]
+        future = series[order:, ::-1] if recipe.future == "swapped" else series[order:]
     if recipe.future == "trials":
         kept = np.arange(rows) % _TRIAL_ROWS < _TRIAL_ROWS - 10
         past, future = past[kept], future[kept]
+    if recipe.oddity in ("zero", "zero target"):
+        future[:, recipe.series // 2] = 0
 
     units = recipe.scale * rng.permutation(np.geomspace(1, recipe.unit_spread, recipe.series))
     return past * np.tile(units, order), future * units * recipe.target_unit
@@ -58,6 +59,8 @@ def _series(recipe: Recipe, rng: np.random.Generator) -> Floats:
     elif recipe.dependence == "near twins":
         shocks[:, 1] = shocks[:, 0] + _TWIN_NOISE * shocks[:, 1]
     series = signal.lfilter([np.sqrt(1 - memory**2)], [1, -memory], shocks, axis=0)
+    if recipe.dependence == "explosive":
+        return series + np.geomspace(0.01, 10, length)[:, None] * rng.standard_normal(n)
     if recipe.dependence == "events":
         return 1.0 * (series >= np.quantile(series, 1 - _EVENT_CHANCE, axis=0))
     return series + _OFFSETS.get(recipe.dependence, _MEAN)
@@ -66,17 +69,33 @@ def _series(recipe: Recipe, rng: np.random.Generator) -> Floats:
 def _with_oddity(series: Floats, oddity: str) -> Floats:
     """The middle series is the odd one."""
     odd = series.shape[1] // 2
-    outliers = np.isin(np.arange(len(series)), [len(series) // 3, len(series) // 4])
+    time = np.arange(len(series))
+    outliers = np.isin(time, [len(series) // 3, len(series) // 4])
     replacements = {
         "none": series[:, odd],
         "twin": series[:, 0],
+        "mirror": -2 * series[:, 0],
+        "decoy": series @ _in_the_decoy(series.shape[1]),
+        "sinusoid": 2 * np.sin(time / 2),
+        "trend": 3 * time / len(time),
+        "late": 4 * series[:, odd] * (time > 0.9 * len(time)),
         "zero": 0.0,
+        "zero source": 0.0,
+        "zero target": series[:, odd],
         "constant": 1.5,
         "outliers": series[:, odd] + 12.0 * outliers,
         "total": series[:, :odd].sum(axis=1),
     }
     series[:, odd] = replacements[oddity]
     return series
+
+
+def _in_the_decoy(n: int) -> Floats:
+    """It has the most pull at first. The last series counts against it, so it cannot stay in."""
+    loadings = np.full(n, 0.45)
+    loadings[-1] *= -1
+    loadings[n // 2] = 0.1
+    return loadings
 
 
 def _with_an_echo(series: Floats, rng: np.random.Generator) -> Floats:
@@ -91,11 +110,20 @@ def _sparse_function(past: Floats, recipe: Recipe, rng: np.random.Generator) -> 
     n = recipe.series
     edges = (rng.random((n, n)) < _SOURCES / max(n, 5)) | np.eye(n, dtype=bool)
     strengths = rng.uniform(0.2, 0.7, (n, n)) * edges
+    profiles = rng.standard_normal((recipe.order, n, n)) * _lag_sizes(recipe)[:, None, None]
     if recipe.graph == "hub":
         strengths[-1] = rng.uniform(0.5, 0.7, n)
-    profiles = rng.standard_normal((recipe.order, n, n))
+    if recipe.oddity == "decoy":  # it stands in for its parts at first, and leaves as lambda falls
+        strengths = np.tile(np.where(_in_the_decoy(n) > 0, 1, 0.1) * (np.arange(n) != n // 2), (n, 1))
+        profiles = np.tile(profiles[:, :, :1], n)
     fitted = past @ formulas.stacked(strengths * profiles / formulas.sizes(profiles))
     return fitted + recipe.noise * (np.std(past) or 1) * (rng.standard_normal(fitted.shape) + 3 * _MEAN)
+
+
+def _lag_sizes(recipe: Recipe) -> Floats:
+    lags = np.arange(recipe.order)
+    last = 1.0 * (lags == lags[-1])
+    return {"even": np.ones(len(lags)), "seasonal": 0.4**lags + last / 2, "last": last}[recipe.profile]
 
 
 def _hiding_the_echo(past: Floats, recipe: Recipe, rng: np.random.Generator) -> Floats:

@@ -12,21 +12,25 @@ from dwgref.conformance.recipe import Level, Recipe
 _MOST_STIFF = 2
 _MOST_WORK = 4e8  # of a problem that combines more than two levels
 _PLAIN_CHANCE = 0.6  # that a dimension of a fresh problem is left as it is
-_MANY_SERIES = 100
 _WIDE_SERIES = 12
 
-_FULL_PENALTY = ("elastic-net-0.1", "uneven-weights", "free-own-lags", "forbidden-edges")
+_DATA = ("dependence", "oddity", "scale")
 _BIG_SIZES = ("131-series", "order-33", "23001-rows")
+_REVISITS = (0.5, 0.1, 0.002, 0.3, 0.002, 0.9)
+_FULL_PENALTY = ("elastic-net-0.1", "uneven-weights", "free-own-lags", "forbidden-edges")
+_CHANGES = ("outliers", "lambda-zero", "large-lambda", "ridge", *_FULL_PENALTY, "order-5", "5003-rows")
 _USUAL_FITS = {
+    "full": _FULL_PENALTY,
     "poster": ("free-own-lags",),
     "screening": ("screening-fails", "large-lambda"),
     "first-edge": ("screening-fails", "below-lambda-max", "free-own-lags"),
     "least-squares": ("lambda-zero", "forbidden-edges"),
     "ridge": ("ridge", "uneven-weights", "free-own-lags", "forbidden-edges"),
-    "one-exception": ("one-forbidden-edge", "one-free-edge"),
+    "exceptions": ("a-few-forbidden-edges", "a-few-free-edges"),
     "wide": ("fewer-rows-than-unknowns",),
     "wide-net": ("fewer-rows-than-unknowns", "elastic-net-0.7", "uneven-weights", "free-own-lags"),
     "dense-net": ("nearly-dense", "elastic-net-0.7"),
+    "seasonal": ("seasonal-lags", "little-noise"),
     "mixed-units": ("mixed-units", "nearly-dense"),
     "uncentred": ("far-from-centred", "nearly-dense", "little-noise"),
 }
@@ -57,24 +61,29 @@ class Families:
         self._rng = random.Random(plain.seed)
 
     def observed(self) -> dict[str, Recipe]:
-        """One autoregression as it was simulated: with a few values changed, other penalties, trials."""
+        """One autoregression as it was simulated, and then with one thing changed, as a cache might miss."""
         var = replace(self._plain, future="observed")
-        changes = ["outliers", "lambda-zero", "large-lambda", "ridge", *_FULL_PENALTY, "order-5", "5003-rows"]
-        named = {"var": var}
-        named |= {f"var+{name}": var.having(self._known([name])) for name in changes if name in self._levels}
+        named = {"var": var, "var+swapped-targets": replace(var, future="swapped")}
+        for level in self._known(_CHANGES):
+            named[f"var+{level.name}"] = var.having([level])
         return named | {"var-in-trials": replace(var, future="trials", rows=3000)}
+
+    def revisited(self) -> dict[str, Recipe]:
+        """One problem at lambdas that fall and rise again. Some of its edges leave as lambda falls."""
+        problem = replace(self._plain, future="drafted", oddity="decoy", noise=0.03)
+        return {f"revisited-{k}": replace(problem, share=share) for k, share in enumerate(_REVISITS, start=1)}
 
     def extremes(self) -> dict[str, Recipe]:
         """A branch that is taken only at an extreme may forget any part of the penalty."""
-        full = self._known(_FULL_PENALTY)
-        named = {"everything-at-once": self._plain.having(full)}
-        for level in self._levels.values():
-            if level.extreme:
-                named[f"{level.name}+full"] = alone(self._plain, level).having([*full, level])
-        for size, (fit, names) in product(self._known(_BIG_SIZES), _USUAL_FITS.items()):
-            levels = self._known(names)
-            if levels and all(level.dimension != size.dimension for level in levels):
-                named[f"{size.name}+{fit}"] = alone(self._plain, size).having(levels)
+        named = {"everything-at-once": self._plain.having(self._known(_USUAL_FITS["full"]))}
+        for level in (level for level in self._levels.values() if level.extreme):
+            fits = ["full", "least-squares"] if level.dimension in _DATA and not level.stiff else ["full"]
+            for fit in _USUAL_FITS if level.name in _BIG_SIZES else fits:
+                others = [
+                    other for other in self._known(_USUAL_FITS[fit]) if other.dimension != level.dimension
+                ]
+                if others:
+                    named[f"{level.name}+{fit}"] = self._plain.trying(level).having(others)
         return named
 
     def screening(self) -> dict[str, Recipe]:
@@ -92,7 +101,8 @@ class Families:
         recipes = []
         for cell in cells:
             names = [self._rng.choice([name for name in names if name in supported]) for names in cell]
-            recipe = self._plain.having(self._known(names))
+            levels = self._known(names)
+            recipe = self._plain.having(levels if self._cost(levels) < inf else self._known(names[:-1]))
             recipes.append(replace(recipe, series=_WIDE_SERIES) if recipe.rows == "wide" else recipe)
         return self._numbered("grid", recipes)
 
@@ -134,9 +144,3 @@ class Families:
             f"{prefix}-{number:03}": replace(recipe, seed=self._rng.getrandbits(32))
             for number, recipe in enumerate(recipes, start=1)
         }
-
-
-def alone(plain: Recipe, level: Level) -> Recipe:
-    """Many series get one lag, for speed, and a target that needs most of them."""
-    recipe = plain.having([level])
-    return replace(recipe, order=1, graph="hub") if recipe.series > _MANY_SERIES else recipe

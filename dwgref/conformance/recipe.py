@@ -22,6 +22,7 @@ class Recipe:
     dependence: str = "slight"
     oddity: str = "none"
     graph: str = "sparse"
+    profile: str = "even"
     noise: float = 1.0
     scale: float = 1.0
     unit_spread: float = 1.0
@@ -33,7 +34,7 @@ class Recipe:
     forbidden: str = "none"
     path: str = "coarse"
     start: str = "sparser"
-    future: str = "planted"  # or the series' own next row, "observed" or in "trials", which needs CVXPY
+    future: str = "planted"  # any other is left as it is drawn, and solved
     seed: int = 0
 
     @property
@@ -56,6 +57,10 @@ class Recipe:
         """Those in which it differs from the plain problem."""
         return [level for level in LEVELS if getattr(self, level.dimension) == level.value]
 
+    def trying(self, level: "Level") -> Self:
+        """With that level, and those that go beside it."""
+        return self.having([level, *(other for other in LEVELS if other.name in level.beside)])
+
     def having(self, levels: Iterable["Level"]) -> Self:
         return replace(self, **{level.dimension: level.value for level in levels})
 
@@ -72,6 +77,8 @@ class Level:
         It makes other levels idle, as lambda = 0 does the weights, so they do not count as tried beside it.
     stiff
         It slows first-order methods. A problem has two such at most, so that a plain one can finish.
+    beside
+        Levels that go with it where it is tried alone, to make it matter or to save time.
     """
 
     name: str
@@ -80,6 +87,7 @@ class Level:
     extreme: bool = False
     masks: bool = False
     stiff: bool = False
+    beside: tuple[str, ...] = ()
 
 
 LEVELS = (
@@ -87,8 +95,8 @@ LEVELS = (
     Level("2-series", "series", 2, extreme=True),
     Level("21-series", "series", 21),
     Level("67-series", "series", 67),
-    Level("131-series", "series", 131, extreme=True),
-    Level("263-series", "series", 263, extreme=True),
+    Level("131-series", "series", 131, extreme=True, beside=("order-1", "hub")),
+    Level("263-series", "series", 263, extreme=True, beside=("order-1", "hub")),
     Level("order-1", "order", 1),
     Level("order-3", "order", 3, extreme=True),
     Level("order-5", "order", 5),
@@ -108,23 +116,33 @@ LEVELS = (
     Level("nearly-duplicated-series", "dependence", "near twins", extreme=True),
     Level("rare-events", "dependence", "events"),
     Level("mean-of-50-sd", "dependence", "far offset", extreme=True),
+    Level("explosive", "dependence", "explosive", extreme=True),
     Level("orthogonal", "dependence", "orthogonal", extreme=True),
     Level("duplicated-series", "oddity", "twin"),
     Level("zero-series", "oddity", "zero"),
     Level("constant-series", "oddity", "constant"),
     Level("outliers", "oddity", "outliers"),
     Level("exact-total", "oddity", "total", extreme=True),
+    Level("mirrored-series", "oddity", "mirror", extreme=True),
+    Level("decoy-series", "oddity", "decoy", extreme=True),
+    Level("sinusoid", "oddity", "sinusoid", extreme=True, beside=("order-5",)),
+    Level("trend", "oddity", "trend", extreme=True),
+    Level("late-series", "oddity", "late", extreme=True, beside=("5003-rows",)),
+    Level("zero-source", "oddity", "zero source", extreme=True),
+    Level("zero-target", "oddity", "zero target", extreme=True),
     Level("hub", "graph", "hub"),
-    Level("screening-fails", "graph", "hidden source"),
+    Level("screening-fails", "graph", "hidden source", stiff=True),
     Level("near-the-threshold", "graph", "borderline"),
+    Level("seasonal-lags", "profile", "seasonal"),
+    Level("last-lag-only", "profile", "last", extreme=True, beside=("order-13", "little-noise")),
     Level("little-noise", "noise", 0.03),
     Level("scale-1e-13", "scale", 1e-13, extreme=True),
     Level("tiny-scale", "scale", 1e-6),
     Level("huge-scale", "scale", 1e6),
     Level("scale-1e13", "scale", 1e13, extreme=True),
     Level("mixed-units", "unit_spread", 50.0, stiff=True),
-    Level("units-1e3-apart", "unit_spread", 1e3, extreme=True),
-    Level("units-1e8-apart", "unit_spread", 1e8, extreme=True),
+    Level("units-1e3-apart", "unit_spread", 1e3, extreme=True, stiff=True),
+    Level("units-1e8-apart", "unit_spread", 1e8, extreme=True, stiff=True),
     Level("tiny-coefficients", "target_unit", 1e-6),
     Level("huge-coefficients", "target_unit", 1e5),
     Level("lambda-zero", "share", 0.0, masks=True, stiff=True),
@@ -136,28 +154,31 @@ LEVELS = (
     Level("at-lambda-max", "share", 1.0, extreme=True),
     Level("above-lambda-max", "share", 1.03, extreme=True),
     Level("far-above-lambda-max", "share", 100.0, masks=True),
-    Level("elastic-net-0.005", "l2_ratio", 0.005, extreme=True),
+    Level("almost-lasso", "l2_ratio", 1e-7, extreme=True, beside=("huge-coefficients",)),
     Level("elastic-net-0.1", "l2_ratio", 0.1),
     Level("elastic-net-0.7", "l2_ratio", 0.7),
-    Level("elastic-net-0.9995", "l2_ratio", 0.9995, extreme=True),
+    Level("almost-ridge", "l2_ratio", 1 - 1e-6, extreme=True, beside=("tiny-coefficients",)),
     Level("ridge", "l2_ratio", 1.0, masks=True),
     Level("equal-weights", "weights", "equal"),
     Level("uneven-weights", "weights", "uneven"),
     Level("weights-by-source", "weights", "by source"),
     Level("weights-by-target", "weights", "by target", extreme=True),
-    Level("weights-1e6-apart", "weights", "spread"),
+    Level("weights-300-apart", "weights", "spread", stiff=True),
+    Level("weights-1e6-apart", "weights", "wide", extreme=True),
     Level("weights-1e12-apart", "weights", "vast", extreme=True),
+    Level("mostly-tiny-weights", "weights", "two tiers", extreme=True),
+    Level("symmetric-weights", "weights", "symmetric", extreme=True),
     Level("tiny-weights", "weights", "tiny", extreme=True),
     Level("huge-weights", "weights", "huge", extreme=True),
     Level("free-own-lags", "free", "own"),
     Level("free-edges", "free", "scattered"),
     Level("free-series", "free", "lines"),
-    Level("one-free-edge", "free", "one", extreme=True),
+    Level("a-few-free-edges", "free", "few", extreme=True),
     Level("all-free", "free", "all", extreme=True),
     Level("forbidden-own-lags", "forbidden", "own"),
     Level("forbidden-edges", "forbidden", "scattered"),
     Level("forbidden-series", "forbidden", "lines"),
-    Level("one-forbidden-edge", "forbidden", "one"),
+    Level("a-few-forbidden-edges", "forbidden", "few"),
     Level("mostly-forbidden", "forbidden", "most", extreme=True),
     Level("all-forbidden", "forbidden", "all", extreme=True),
     Level("fine-path", "path", "fine", extreme=True),
