@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-pytest_plugins = ["dwgref.conformance.plugin", "pytester"]
+pytest_plugins = ["dwgref.conformance.plugin"]
 
 os.environ["MPLBACKEND"] = "agg"
 

@@ -1,5 +1,6 @@
 """The generated problems are what they are said to be."""
 
+from dataclasses import replace
 from itertools import combinations, product
 
 import numpy as np
@@ -52,6 +53,15 @@ def test_every_minimiser_meets_the_optimality_conditions(catalogue):
         assert violation(case.problem, case.lam, case.truth) < (1e-10 if planted else 1e-8), case.name
         if not planted:
             np.testing.assert_allclose(case.truth, Example("", case.problem, case.lam).truth, atol=1e-4)
+
+
+@pytest.mark.parametrize("size", [(1, 1, 1), (1, 3, 2), (2, 1, 30), (3, 2, 3)])
+def test_every_level_can_be_drawn_at_the_least_sizes(size):
+    """Shrinking a failure may take any recipe there, and its minimiser must still be one."""
+    for level in LEVELS:
+        recipe = replace(Recipe().trying(level), series=size[0], order=size[1], rows=size[2])
+        case = draw(level.name, recipe, "warm-start")
+        assert violation(case.problem, case.lam, case.truth) < 1e-9, level.name
 
 
 def test_every_pair_of_features_is_posed(catalogue):

@@ -54,7 +54,7 @@ def _show(report: "Report", form: str) -> None:
     if form == "json":
         print(json.dumps(report.as_dict(), indent=1))
     elif form == "csv":
-        sys.stdout.write(report.table.drop(columns="failures").to_csv(lineterminator="\n"))
+        sys.stdout.write(report.table.drop(columns=["failures", "features"]).to_csv(lineterminator="\n"))
         print(report.summary(table=False), file=sys.stderr)
     else:
         print(report)

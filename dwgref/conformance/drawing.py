@@ -13,6 +13,7 @@ from dwgref.runtime.arrays import Bools, Floats
 
 _SCATTERED = {"free": 0.12, "forbidden": 0.3}  # the share of the groups
 _TYPICAL = 0.75  # the quantile of the weights that lambda is set by
+_FAINT, _FAINT_EFFECT = 1e-2, 1e-4
 _NEAR_LAMBDA_MAX = 0.9
 _JUST_OVER = 1 + 1e-12  # so that rounding puts no edge in at lambda_max
 _PATHS = {  # as multiples of the case's own lambda
@@ -38,7 +39,7 @@ def draw(name: str, recipe: Recipe, mode: str) -> Case:
         lam = float(f"{lam:.3g}")  # as people type it, and so that it can recur
         truth = fista(problem, lam)
     else:
-        problem, truth = plant(problem, lam, *_closeness(recipe, for_sizes))
+        problem, truth = plant(problem, lam, *_closeness(problem, recipe, for_sizes))
 
     if mode == "path":
         multiples = np.array(_PATHS[recipe.path], dtype=float)
@@ -67,23 +68,23 @@ def _weights(recipe: Recipe, rng: np.random.Generator) -> Floats:
         "tiny": 1e-13 * uneven,
         "huge": 1e13 * uneven,
     }[recipe.weights]
-    free = _pattern(recipe.free, n, _SCATTERED["free"], rng)[::-1, ::-1]  # away from the forbidden ones
-    forbidden = _pattern(recipe.forbidden, n, _SCATTERED["forbidden"], rng)
+    free = _pattern(recipe.free, n, _SCATTERED["free"], (1, n // 2), rng)  # the middle series is the odd one
+    forbidden = _pattern(recipe.forbidden, n, _SCATTERED["forbidden"], (n - 2, 1), rng)
     if recipe.forbidden in ("own", "all") or n == 1:
         return np.where(forbidden, np.inf, np.where(free, 0, weights))
     return np.where(free, 0, np.where(forbidden, np.inf, weights))
 
 
-def _pattern(kind: str, n: int, share: float, rng: np.random.Generator) -> Bools:
-    """Some groups. "lines" are all the edges into one series, and all those out of another."""
+def _pattern(kind: str, n: int, share: float, lines: tuple[int, int], rng: np.random.Generator) -> Bools:
+    """Some groups. "lines" are all the edges into the first of `lines`, and all those out of the second."""
     ranks = rng.permutation(n * n).reshape(n, n) / (n * n)
     target, source = np.indices((n, n))
     return {
         "none": np.zeros((n, n), bool),
-        "few": (target == 0) & (source >= max(n - 3, n // 2 + 1)) | (target == n - 1) & (source == n - 2),
+        "few": (target == 0) & (source >= max(n - 3, n // 2 + 1)) | (target == n - 1) & (source == lines[0]),
         "own": target == source,
         "scattered": ranks < share,
-        "lines": (target == max(n - 2, 0)) | (source == 1),
+        "lines": (target == lines[0] % n) | (source == lines[1]),
         "most": ranks < 0.85,
         "all": np.ones((n, n), bool),
     }[kind]
@@ -103,15 +104,20 @@ def _full_level(problem: Problem, share: float) -> float:
     return level if level > 1e-9 * usual else usual  # the free groups may leave nothing to explain
 
 
-def _closeness(recipe: Recipe, rng: np.random.Generator) -> tuple[Floats, Floats]:
-    """For `plant`. A borderline graph has half its groups barely in, and some barely out."""
+def _closeness(problem: Problem, recipe: Recipe, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """For `plant`. A borderline graph has half its groups barely in, and some barely out.
+
+    A source in far smaller units than the rest gets a huge coefficient, but an effect that hardly counts.
+    Otherwise no solver could pass without rescaling the series.
+    """
     shape = recipe.series, recipe.series
+    units = np.abs(problem.past).reshape(-1, recipe.series).max(axis=0)
+    factors = np.ones(shape) * np.where(units < _FAINT * units.max(), _FAINT_EFFECT, 1)
     if recipe.graph != "borderline":
-        return np.ones(shape), np.zeros(shape)
+        return factors, np.zeros(shape)
     fate = rng.random(shape)
-    factors = np.where(fate < 0.5, 10 ** rng.uniform(-3, -1, shape), 1)
-    margins = np.where(fate > 0.8, 10 ** rng.uniform(-6, -2, shape), 0)
-    return factors, margins
+    factors *= np.where(fate < 0.5, 10 ** rng.uniform(-3, -1, shape), 1)
+    return factors, np.where(fate > 0.8, 10 ** rng.uniform(-6, -2, shape), 0)
 
 
 def _start(problem: Problem, truth: Floats, kind: str, rng: np.random.Generator) -> Floats:

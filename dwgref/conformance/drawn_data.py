@@ -14,7 +14,7 @@ _SHARED_VARIANCE = 0.95
 _PERSISTENCE = 0.98
 _TWIN_NOISE = 0.01
 _EVENT_CHANCE = 0.04
-_TRIAL_ROWS = 70
+_TRIAL_ROWS = 20
 _ECHO_NOISE = 0.7
 _ECHO_GAIN = 8.0
 # How far above the case's lambda each target's echo enters, as a share of it: one suits any path's step.
@@ -29,15 +29,18 @@ def regression(recipe: Recipe, rng: np.random.Generator) -> tuple[Floats, Floats
         series = _with_an_echo(series, rng)
     past = np.hstack([series[order - lag : order - lag + rows] for lag in range(1, order + 1)])
     if recipe.dependence == "orthogonal":
-        past = np.linalg.qr(past)[0] * np.sqrt(rows)
+        left, _, right = np.linalg.svd(past, full_matrices=False)
+        past = left @ right * np.sqrt(rows)
 
     if recipe.future in ("planted", "drafted"):
         future = _hiding_the_echo(past, recipe, rng) if hidden else _sparse_function(past, recipe, rng)
     else:
         future = series[order:, ::-1] if recipe.future == "swapped" else series[order:]
-    if recipe.future == "trials":
-        kept = np.arange(rows) % _TRIAL_ROWS < _TRIAL_ROWS - 10
+    if recipe.future == "trials":  # a long one, and then short ones
+        kept = (np.arange(rows) < rows / 2) | (np.arange(rows) % _TRIAL_ROWS < _TRIAL_ROWS / 2)
         past, future = past[kept], future[kept]
+    if recipe.dependence == "padded":
+        past[(rows + 1) // 2 :] = future[(rows + 1) // 2 :] = 0
     if recipe.oddity in ("zero", "zero target"):
         future[:, recipe.series // 2] = 0
 
@@ -57,7 +60,7 @@ def _series(recipe: Recipe, rng: np.random.Generator) -> Floats:
     elif recipe.dependence == "opposed":  # a step size from a power iteration that starts at ones is too long
         shocks = shocks + 1.5 * shared * (-1) ** np.arange(n)
     elif recipe.dependence == "near twins":
-        shocks[:, 1] = shocks[:, 0] + _TWIN_NOISE * shocks[:, 1]
+        shocks[:, -1] = shocks[:, 0] + _TWIN_NOISE * shocks[:, -1]
     series = signal.lfilter([np.sqrt(1 - memory**2)], [1, -memory], shocks, axis=0)
     if recipe.dependence == "explosive":
         return series + np.geomspace(0.01, 10, length)[:, None] * rng.standard_normal(n)
@@ -123,7 +126,9 @@ def _sparse_function(past: Floats, recipe: Recipe, rng: np.random.Generator) -> 
 def _lag_sizes(recipe: Recipe) -> Floats:
     lags = np.arange(recipe.order)
     last = 1.0 * (lags == lags[-1])
-    return {"even": np.ones(len(lags)), "seasonal": 0.4**lags + last / 2, "last": last}[recipe.profile]
+    decaying = 0.5**lags
+    sizes = {"even": np.ones(len(lags)), "decaying": decaying, "seasonal": decaying + last / 2, "last": last}
+    return sizes[recipe.profile]
 
 
 def _hiding_the_echo(past: Floats, recipe: Recipe, rng: np.random.Generator) -> Floats:

@@ -14,7 +14,6 @@ _MOST_WORK = 4e8  # of a problem that combines more than two levels
 _PLAIN_CHANCE = 0.6  # that a dimension of a fresh problem is left as it is
 _WIDE_SERIES = 12
 
-_DATA = ("dependence", "oddity", "scale")
 _BIG_SIZES = ("131-series", "order-33", "23001-rows")
 _REVISITS = (0.5, 0.1, 0.002, 0.3, 0.002, 0.9)
 _FULL_PENALTY = ("elastic-net-0.1", "uneven-weights", "free-own-lags", "forbidden-edges")
@@ -22,6 +21,7 @@ _CHANGES = ("outliers", "lambda-zero", "large-lambda", "ridge", *_FULL_PENALTY, 
 _USUAL_FITS = {
     "full": _FULL_PENALTY,
     "poster": ("free-own-lags",),
+    "covariate": ("free-series",),
     "screening": ("screening-fails", "large-lambda"),
     "first-edge": ("screening-fails", "below-lambda-max", "free-own-lags"),
     "least-squares": ("lambda-zero", "forbidden-edges"),
@@ -33,6 +33,13 @@ _USUAL_FITS = {
     "seasonal": ("seasonal-lags", "little-noise"),
     "mixed-units": ("mixed-units", "nearly-dense"),
     "uncentred": ("far-from-centred", "nearly-dense", "little-noise"),
+}
+
+_FITS_OF_AN_EXTREME = {  # besides the full penalty
+    "dependence": ["least-squares"],
+    "oddity": ["least-squares", "covariate"],
+    "scale": ["least-squares"],
+    "unit_spread": ["least-squares", "covariate"],
 }
 
 # Each axis lists its alternatives. One of an alternative's levels is drawn, where "" is the plain one.
@@ -77,7 +84,7 @@ class Families:
         """A branch that is taken only at an extreme may forget any part of the penalty."""
         named = {"everything-at-once": self._plain.having(self._known(_USUAL_FITS["full"]))}
         for level in (level for level in self._levels.values() if level.extreme):
-            fits = ["full", "least-squares"] if level.dimension in _DATA and not level.stiff else ["full"]
+            fits = ["full", *_FITS_OF_AN_EXTREME.get(level.dimension, [])]
             for fit in _USUAL_FITS if level.name in _BIG_SIZES else fits:
                 others = [
                     other for other in self._known(_USUAL_FITS[fit]) if other.dimension != level.dimension

@@ -82,6 +82,7 @@ class _Target:
             sizes = factors * self._nearest_sizes(directions, held, unexplained - residual, free_span)
         coefs = directions * sizes
         coefs[:, free] = (free_solver @ (self.draft - self._fitted(coefs))).reshape(len(coefs), -1)
+        coefs[:, free] *= factors[free]
         return coefs, self._fitted(coefs) + residual
 
     def _walk(self, heading: Floats, ceilings: Floats, span: Floats) -> tuple[Floats, Bools]:

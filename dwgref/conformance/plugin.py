@@ -64,7 +64,7 @@ def dwgref_verify(
     request: pytest.FixtureRequest, _dwgref_trials: dict[Any, "Trial"]
 ) -> Callable[[Any], None]:
     """A function that runs a solver on this test's problem, and fails the test if the answer is wrong."""
-    from dwgref.conformance.report import Result
+    from dwgref.conformance.result import Result
     from dwgref.conformance.run import Trial
 
     claim: _Claim
@@ -103,7 +103,8 @@ def reports(reporter: Any) -> list[tuple["Report", bool]]:
 
 def _report(records: list[dict[str, Any]]) -> "Report":
     from dwgref.conformance.catalogue import Catalogue
-    from dwgref.conformance.report import Report, Result
+    from dwgref.conformance.report import Report
+    from dwgref.conformance.result import Result
 
     run = records[0]["run"]
     catalogue = Catalogue(*run["catalogue"])

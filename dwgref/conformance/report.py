@@ -12,44 +12,14 @@ from typing import Any
 
 import pandas as pd
 
-from dwgref.conformance import files
+from dwgref.conformance import files, text
 from dwgref.conformance.case import Case
 from dwgref.conformance.judging import Verdict
 from dwgref.conformance.options import Terms
+from dwgref.conformance.result import Result
 from dwgref.runtime.wording import counted, printable
 
 _FAILURES_SHOWN = 3
-
-
-@dataclass(frozen=True)
-class Result:
-    """One problem's line. `outcome` is "passed", "failed", "skipped" (as unsupported) or "not run"."""
-
-    problem: str
-    outcome: str
-    description: str = ""
-    verdict: Verdict = field(default_factory=Verdict)
-    reason: str = ""
-
-    @classmethod
-    def of(cls, case: Case, verdict: Verdict) -> "Result":
-        outcome = "passed" if verdict.passed else "failed"
-        return cls(case.name, outcome, case.describe(), verdict, ", ".join(verdict.failures))
-
-    @classmethod
-    def skipped(cls, case: Case, unsupported: tuple[str, ...]) -> "Result | None":
-        """Its line, if the case needs a feature that the solver lacks."""
-        lacking = ", ".join(feature for feature in unsupported if feature in case.features)
-        return cls(case.name, "skipped", case.describe(), reason=lacking) if lacking else None
-
-    def as_dict(self) -> dict[str, Any]:
-        line = {"problem": self.problem, "outcome": self.outcome, "description": self.description}
-        return line | {"reason": self.reason} | asdict(self.verdict)
-
-    @classmethod
-    def from_dict(cls, line: dict[str, Any]) -> "Result":
-        own = {name: line[name] for name in ("problem", "outcome", "description", "reason")}
-        return cls(**own, verdict=Verdict(**{name: line[name] for name in line.keys() - own.keys()}))
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,30 +70,7 @@ class Report:
     @property
     def notes(self) -> list[str]:
         """What a reader of the verdict should also know."""
-        judged = [result.verdict for result in self.results if result.verdict.edges is not None]
-        notes = []
-        if judged:
-            found, true, shared = (
-                sum(getattr(verdict, name) for verdict in judged)
-                for name in ("edges", "true_edges", "shared_edges")
-            )
-            notes.append(
-                f"Edges: it found {shared:,} of the {true:,} true ones, and {found - shared:,} others."
-            )
-        sparse = [verdict.no_zeros for verdict in judged if verdict.no_zeros is not None]
-        if sum(sparse) > len(sparse) / 2:
-            notes.append(
-                f"It returns no exact zeros on {sum(sparse)} of the {len(sparse)} problems that have them, "
-                "so its graph cannot be read off."
-            )
-        if uncertified := sum(verdict.passed and verdict.gap == math.inf for verdict in judged):
-            notes.append(
-                f"On {counted(uncertified, 'problem')} it leaves rounding error in forbidden groups. "
-                "That passes, but has no certificate: set those groups to zero."
-            )
-        causes = Counter(result.verdict.cause for result in self.results if result.verdict.cause)
-        notes += [f"Likely cause, on {count} of them: {cause}." for cause, count in causes.most_common(3)]
-        return notes
+        return text.notes(self.results)
 
     def as_dict(self) -> dict[str, Any]:
         """As JSON can hold it: an infinite figure becomes the largest float, and a missing one None."""
@@ -151,11 +98,13 @@ class Report:
         lines = [f"{self.solver} at an accuracy of {self.accuracy:g}, on seed {self.terms.seed}"]
         shown = [result for result in self.results if result.outcome != "not run"]
         if table and shown:
-            lines += ["", *_table(shown), ""]
+            lines += ["", *text.table(shown), ""]
         for result in [result for result in shown if result.outcome == "failed"][:_FAILURES_SHOWN]:
-            lines += _failure(result.problem, result.description, result.verdict)
+            lines += text.failure(result.problem, result.description, result.verdict)
         if self.smallest is not None and self.smallest_verdict is not None:
-            lines += _failure("The smallest failure found", self.smallest.describe(), self.smallest_verdict)
+            lines += text.failure(
+                "The failure to start from", self.smallest.describe(), self.smallest_verdict
+            )
         not_run = Counter(result.reason for result in self.results if result.outcome == "not run")
         lines += self.notes
         lines += [f"Not run: {counted(count, 'problem')}, {reason}." for reason, count in not_run.items()]
@@ -177,28 +126,6 @@ class Report:
         lacking = ", ".join(self.terms.unsupported)
         limits = f" Declared unsupported: {lacking}." if lacking else ""
         return f"{self.verdict.upper()}: {tally}.{limits}"
-
-
-def _table(results: list[Result]) -> list[str]:
-    width = max(len(result.problem) for result in results)
-    lines = [f"{'problem':{width}}{'excess':>9}{'gap':>9}{'distance':>10}{'edges':>8}{'true':>7}  verdict"]
-    for result in results:
-        verdict = result.verdict
-        excess, gap, distance = (
-            "-" if math.isnan(figure) else f"{figure:.1e}"
-            for figure in (verdict.excess, verdict.gap, verdict.distance)
-        )
-        edges, true = ("-" if count is None else count for count in (verdict.edges, verdict.true_edges))
-        outcome = "FAILED" if result.outcome == "failed" else result.outcome
-        reason = f" ({result.reason})" if result.reason else ""
-        lines.append(
-            f"{result.problem:{width}}{excess:>9}{gap:>9}{distance:>10}{edges:>8}{true:>7}  {outcome}{reason}"
-        )
-    return lines
-
-
-def _failure(title: str, description: str, verdict: Verdict) -> list[str]:
-    return [f"{title} ({description})", *(f"  {line}" for line in str(verdict).splitlines()), ""]
 
 
 def _for_json(result: Result) -> dict[str, Any]:

@@ -14,7 +14,8 @@ from dwgref.conformance.catalogue import Catalogue
 from dwgref.conformance.command import Command
 from dwgref.conformance.judging import NoAnswer, Verdict, checked_accuracy, judge_answer
 from dwgref.conformance.options import DEFAULT_ACCURACY, DEFAULT_TIMEOUT, LARGE_TIMEOUT_FACTOR
-from dwgref.conformance.report import Report, Result
+from dwgref.conformance.report import Report
+from dwgref.conformance.result import Result
 from dwgref.conformance.shrinking import shrink
 from dwgref.conformance.worker import Function, Solver
 from dwgref.runtime.arguments import as_list, number_in

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import cloudpickle
-import loky
+from joblib.externals import loky  # a second copy of loky would replace this one's start method
 
 from dwgref.conformance.case import Case
 from dwgref.conformance.judging import NoAnswer, answer_of
