@@ -85,6 +85,9 @@ def _pattern(kind: str, n: int, share: float, lines: tuple[int, int], rng: np.ra
         "own": target == source,
         "scattered": ranks < share,
         "lines": (target == lines[0] % n) | (source == lines[1]),
+        "beyond a band": abs(target - source) > 1,
+        "across blocks": target % 3 != source % 3,
+        "upper": source > target,
         "most": ranks < 0.85,
         "all": np.ones((n, n), bool),
     }[kind]

@@ -9,7 +9,9 @@ from dwgref.runtime.arrays import Floats
 
 _SOURCES = 2  # of a target, on average, besides itself
 _MEAN = 0.1  # enough for centring to show, and for a constant series to be of use
-_OFFSETS = {"offset": 6.0, "far offset": 50.0}
+_OFFSETS = {"offset": 4.0, "far offset": 20.0}
+_LEFT_BY_WHITENING = {"orthogonal": 0.0, "white": 0.005}
+_FACTORS = 3
 _SHARED_VARIANCE = 0.95
 _PERSISTENCE = 0.98
 _TWIN_NOISE = 0.01
@@ -28,9 +30,9 @@ def regression(recipe: Recipe, rng: np.random.Generator) -> tuple[Floats, Floats
     if hidden:
         series = _with_an_echo(series, rng)
     past = np.hstack([series[order - lag : order - lag + rows] for lag in range(1, order + 1)])
-    if recipe.dependence == "orthogonal":
+    if recipe.dependence in _LEFT_BY_WHITENING:
         left, _, right = np.linalg.svd(past, full_matrices=False)
-        past = left @ right * np.sqrt(rows)
+        past = left @ right * np.sqrt(rows) + _LEFT_BY_WHITENING[recipe.dependence] * past
 
     if recipe.future in ("planted", "drafted"):
         future = _hiding_the_echo(past, recipe, rng) if hidden else _sparse_function(past, recipe, rng)
@@ -59,6 +61,8 @@ def _series(recipe: Recipe, rng: np.random.Generator) -> Floats:
         shocks = np.sqrt(_SHARED_VARIANCE) * shared + np.sqrt(1 - _SHARED_VARIANCE) * shocks
     elif recipe.dependence == "opposed":  # a step size from a power iteration that starts at ones is too long
         shocks = shocks + 1.5 * shared * (-1) ** np.arange(n)
+    elif recipe.dependence == "factors":
+        shocks = shocks + rng.standard_normal((length, _FACTORS)) @ rng.standard_normal((_FACTORS, n))
     elif recipe.dependence == "near twins":
         shocks[:, -1] = shocks[:, 0] + _TWIN_NOISE * shocks[:, -1]
     series = signal.lfilter([np.sqrt(1 - memory**2)], [1, -memory], shocks, axis=0)
@@ -89,7 +93,8 @@ def _with_oddity(series: Floats, oddity: str) -> Floats:
         "outliers": series[:, odd] + 12.0 * outliers,
         "total": series[:, :odd].sum(axis=1),
     }
-    series[:, odd] = replacements[oddity]
+    if series.shape[1] > 1:  # a lone series has none to differ from, and all of Z would be zero
+        series[:, odd] = replacements[oddity]
     return series
 
 

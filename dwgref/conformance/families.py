@@ -9,7 +9,6 @@ from math import inf
 from dwgref.conformance.covering import cover
 from dwgref.conformance.recipe import Level, Recipe
 
-_MOST_STIFF = 2
 _MOST_WORK = 4e8  # of a problem that combines more than two levels
 _PLAIN_CHANCE = 0.6  # that a dimension of a fresh problem is left as it is
 _WIDE_SERIES = 12
@@ -30,9 +29,11 @@ _USUAL_FITS = {
     "wide": ("fewer-rows-than-unknowns",),
     "wide-net": ("fewer-rows-than-unknowns", "elastic-net-0.7", "uneven-weights", "free-own-lags"),
     "dense-net": ("nearly-dense", "elastic-net-0.7"),
+    "factors": ("hidden-factors",),
+    "wide-factors": ("hidden-factors", "fewer-rows-than-unknowns"),
     "seasonal": ("seasonal-lags", "little-noise"),
     "mixed-units": ("mixed-units", "nearly-dense"),
-    "uncentred": ("far-from-centred", "nearly-dense", "little-noise"),
+    "uncentred": ("far-from-centred", "little-noise"),
 }
 
 _FITS_OF_AN_EXTREME = {  # besides the full penalty
@@ -81,9 +82,11 @@ class Families:
         return {f"revisited-{k}": replace(problem, share=share) for k, share in enumerate(_REVISITS, start=1)}
 
     def extremes(self) -> dict[str, Recipe]:
-        """A branch that is taken only at an extreme may forget any part of the penalty."""
+        """A branch that is taken only at an extreme, or for an odd series, may forget any part of the penalty."""
         named = {"everything-at-once": self._plain.having(self._known(_USUAL_FITS["full"]))}
-        for level in (level for level in self._levels.values() if level.extreme):
+        for level in self._levels.values():
+            if not level.extreme and level.dimension != "oddity":
+                continue
             fits = ["full", *_FITS_OF_AN_EXTREME.get(level.dimension, [])]
             for fit in _USUAL_FITS if level.name in _BIG_SIZES else fits:
                 others = [
@@ -109,7 +112,8 @@ class Families:
         for cell in cells:
             names = [self._rng.choice([name for name in names if name in supported]) for names in cell]
             levels = self._known(names)
-            recipe = self._plain.having(levels if self._cost(levels) < inf else self._known(names[:-1]))
+            too_stiff = sum(level.stiff for level in levels) > 2  # then the graph is left plain
+            recipe = self._plain.having(self._known(names[:-1]) if too_stiff else levels)
             recipes.append(replace(recipe, series=_WIDE_SERIES) if recipe.rows == "wide" else recipe)
         return self._numbered("grid", recipes)
 
@@ -127,10 +131,9 @@ class Families:
 
     def _cost(self, row: list[Level]) -> float:
         recipe = self._plain.having(row)
-        too_stiff = sum(level.stiff for level in row) > _MOST_STIFF
-        too_long = len(row) > 2 and recipe.work > _MOST_WORK
-        too_large = recipe.large and not self._large
-        return inf if too_stiff or too_long or too_large else recipe.work
+        slow = sum(level.stiff for level in row) > 1 or recipe.work > _MOST_WORK
+        ruled_out = (slow and len(row) > 2) or (recipe.large and not self._large)
+        return inf if ruled_out else recipe.work
 
     def _random(self) -> Recipe:
         row: list[Level] = []

@@ -76,7 +76,7 @@ class Level:
     masks
         It makes other levels idle, as lambda = 0 does the weights, so they do not count as tried beside it.
     stiff
-        It slows first-order methods. A problem has two such at most, so that a plain one can finish.
+        It slows first-order methods. Two such meet only on their own, so that a textbook one can finish.
     beside
         Levels that go with it where it is tried alone, to make it matter or to save time.
     """
@@ -114,11 +114,13 @@ LEVELS = (
     Level("far-from-centred", "dependence", "offset", stiff=True),
     Level("opposed-series", "dependence", "opposed"),
     Level("nearly-duplicated-series", "dependence", "near twins", extreme=True),
+    Level("hidden-factors", "dependence", "factors"),
     Level("rare-events", "dependence", "events"),
-    Level("mean-of-50-sd", "dependence", "far offset", extreme=True),
+    Level("mean-of-20-sd", "dependence", "far offset", extreme=True),
     Level("explosive", "dependence", "explosive", extreme=True),
     Level("padded", "dependence", "padded", extreme=True),
     Level("orthogonal", "dependence", "orthogonal", extreme=True),
+    Level("nearly-orthogonal", "dependence", "white", extreme=True, beside=("little-noise", "nearly-dense")),
     Level("duplicated-series", "oddity", "twin"),
     Level("zero-series", "oddity", "zero"),
     Level("constant-series", "oddity", "constant"),
@@ -147,10 +149,11 @@ LEVELS = (
     Level("units-1e8-apart", "unit_spread", 1e8, extreme=True),
     Level("units-1e15-apart", "unit_spread", 1e15, extreme=True),
     Level("tiny-coefficients", "target_unit", 1e-6),
+    Level("coefficients-of-1e-10", "target_unit", 1e-10, extreme=True, beside=("orthogonal",)),
     Level("huge-coefficients", "target_unit", 1e5),
     Level("lambda-zero", "share", 0.0, masks=True, stiff=True),
     Level("lambda-1e-5", "share", 1e-5, extreme=True),
-    Level("small-lambda", "share", 1e-3, stiff=True),
+    Level("small-lambda", "share", 4e-3, stiff=True),
     Level("nearly-dense", "share", 0.02),
     Level("large-lambda", "share", 0.6),
     Level("below-lambda-max", "share", 0.97, masks=True),
@@ -183,6 +186,9 @@ LEVELS = (
     Level("forbidden-series", "forbidden", "lines"),
     Level("a-few-forbidden-edges", "forbidden", "few"),
     Level("mostly-forbidden", "forbidden", "most", extreme=True),
+    Level("only-neighbours", "forbidden", "beyond a band", extreme=True, beside=("67-series",)),
+    Level("only-within-blocks", "forbidden", "across blocks", extreme=True, beside=("21-series",)),
+    Level("only-downstream", "forbidden", "upper", extreme=True),
     Level("all-forbidden", "forbidden", "all", extreme=True),
     Level("fine-path", "path", "fine", extreme=True),
     Level("one-point-path", "path", "one point"),
