@@ -85,7 +85,8 @@ def certify(
         if sharp.settles(tol):
             break
     shortfall = sharp.gap - tol
-    down_to_rounding = sharp is not quick and 0 < _SMALL_SHARE * shortfall <= quick.allowance
+    sharpened = sharp is not quick and sharp.objective < np.inf  # an overflow is the coefficients' own fault
+    down_to_rounding = sharpened and 0 < _SMALL_SHARE * shortfall <= quick.allowance
     return Certificate(sharp.objective, sharp.gap, quick.cause() if down_to_rounding else None)
 
 
