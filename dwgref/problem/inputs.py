@@ -39,9 +39,6 @@ def lag_design(panel: Panel, order: int) -> Design:
     rows = np.flatnonzero(history >= order)
     if not len(rows):
         require_rows(panel, order, 1)
-        raise ValueError(
-            f"Missing values leave no {order + 1} complete rows in a row, which order {order} needs."
-        )
     return Design(Lags(values.__getitem__, panel.n_series, order), rows)
 
 
@@ -96,9 +93,7 @@ def _matched(past: Any, future: Any) -> Any:
 
 
 def _same_labels(first: pd.Index, second: pd.Index) -> bool:
-    return bool(
-        first.is_unique and second.is_unique and len(first) == len(second) and first.isin(second).all()
-    )
+    return bool(first.is_unique and len(first) == len(second) and first.isin(second).all())
 
 
 def _finite_table(table: Any, name: str) -> Floats:
