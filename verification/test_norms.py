@@ -156,3 +156,47 @@ def test_induced_norms_are_ordered(rng):
     for middle in (value["norm", "norm"], value["dual", "dual"]):
         assert value["norm", "dual"].upper <= middle.lower * (1 + 1e-9)
         assert middle.lower <= value["dual", "norm"].lower * (1 + 1e-9)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_bracket_is_as_narrow_as_its_methods_allow(seed):
+    """The lower end reaches brute force, and the upper end is the primal semidefinite program's value."""
+    matrix = np.random.default_rng(seed).standard_normal((6, 4))
+    bracket = induced_norm(matrix, 2, domain="dual", codomain="norm")
+    assert bracket.lower >= brute_force(matrix, 2, "dual", "norm")
+    products = cp.Variable((10, 10), PSD=True)  # stands for ww', where w stacks all five unit vectors
+    units = [cp.trace(products[k : k + 2, k : k + 2]) == 1 for k in range(0, 10, 2)]
+    relaxed = cp.Problem(cp.Maximize(cp.sum(cp.multiply(matrix, products[:6, 6:]))), units)
+    assert bracket.upper == pytest.approx(relaxed.solve(cp.CLARABEL), rel=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_search_ends_at_a_stationary_point(seed):
+    """Each group of the vector points along the gradient of its image's norm."""
+    matrix = np.random.default_rng(seed).standard_normal((8, 8))
+    x = induced_norm(matrix, 2, domain="dual", codomain="norm").vector
+    image = (matrix @ x).reshape(-1, 2)
+    directions = image / np.linalg.norm(image, axis=1, keepdims=True)
+    gradient = (matrix.T @ directions.ravel()).reshape(-1, 2)
+    np.testing.assert_allclose(x, (gradient / np.linalg.norm(gradient, axis=1)[:, None]).ravel(), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "gains",
+    [
+        [[1, 2, 3], [4, 0, 5]],
+        [[1, 2, 0, 0], [0, 0, 3, 0], [0, 0, 4, 0], [0, 0, 0, 5]],
+        [[7, 0], [0, 8]],
+        np.diag([1, 2, 3, 4, 5]),
+    ],
+)
+@pytest.mark.parametrize("seed", range(3))
+def test_a_tight_formula_is_attained_without_a_search(gains, seed):
+    """Even if the top singular values nearly tie, so that an ascent crawls, or the blocks fall into parts."""
+    rng, (n, m) = np.random.default_rng(seed), np.shape(gains)
+    left, right = (np.linalg.qr(rng.standard_normal((count, 3, 3)))[0] for count in (n, m))
+    block = np.diag([1, 1 - 1e-5, 0.5])
+    matrix = np.block([[gains[i][j] * left[i] @ block @ right[j] for j in range(m)] for i in range(n)])
+    bracket = induced_norm(matrix, 3, domain="dual", codomain="norm", restarts=0)
+    assert bracket.exact
+    assert bracket.lower == pytest.approx(15, rel=1e-12)
