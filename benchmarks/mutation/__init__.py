@@ -1,0 +1,1 @@
+"""Makes one small mistake at a time in the mathematical core, and asks whether a test notices."""
