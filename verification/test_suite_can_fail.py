@@ -58,6 +58,28 @@ def test_the_gap_is_that_of_the_answer_as_given(leak, passes):
     assert ("forbidden" in verdict.failures) != passes
 
 
+def test_harsh_problems_tell_stable_methods_from_the_normal_equations():
+    """Least squares by QR passes them. By a truncated inverse of Z'Z, it passes only the usual ones."""
+
+    def by(fit):
+        def solver(problem, lam):
+            B = np.zeros((problem.past.shape[1], problem.n_series))
+            for target, weights in enumerate(problem.weights):
+                allowed = np.tile(np.isfinite(weights), problem.order)
+                units = np.linalg.norm(problem.past[:, allowed], axis=0)
+                B[allowed, target] = fit(problem.past[:, allowed] / units, problem.future[:, target]) / units
+            return formulas.unstacked(B)
+
+        return solver
+
+    stable = by(lambda Z, y: np.linalg.lstsq(Z, y)[0])
+    unstable = by(lambda Z, y: np.linalg.pinv(Z.T @ Z, rcond=1e-10) @ Z.T @ y)
+    harsh = Catalogue(harsh=True)
+    for name in ("mean-of-1e6-sd+least-squares", "smooth+least-squares", "mean-of-20-sd+least-squares"):
+        assert judge(stable, harsh[name]).passed
+        assert judge(unstable, harsh[name]).passed == (name in Catalogue())
+
+
 def stuck_with_the_starting_support(problem, lam, start):
     allowed = start.any(axis=0) if start.any() else np.True_
     return fista(problem.with_penalty(weights=np.where(allowed, problem.weights, np.inf)), lam)

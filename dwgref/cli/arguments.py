@@ -198,6 +198,7 @@ def _verify(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("the run").add_argument
     add("--seed", type=int, metavar="N", help="draw other data and combinations (default: 0)")
     add("--fresh", type=int, metavar="N", help="add this many problems drawn at random")
+    add("--harsh", action="store_true", help="add nearly singular problems, such as means of 1e6 sd")
     add("-k", "--only", action="append", metavar="TEXT", help="run only the problems whose names hold it")
     add(
         "--timeout",

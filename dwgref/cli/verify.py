@@ -19,7 +19,7 @@ _STATUS = {"accepted": 0, "rejected": 1, "partial": 3}
 def verify(options: dict[str, Any]) -> int:
     form, solver = options.pop("format"), options.pop("solver")
     if (folder := options.pop("export", None)) is not None:
-        _allow_only(options, ("mode", "unsupported", "seed", "fresh"), "--export")
+        _allow_only(options, ("mode", "unsupported", "seed", "fresh", "harsh"), "--export")
         names = dwgref.conformance.export(folder, **options)
         print(f"Wrote {len(names)} problems to {folder}. Add a coefs.csv to each, and then run")
         print(f"  {shlex.join(['dwgref', 'verify', '--answers', folder])}")

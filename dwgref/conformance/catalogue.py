@@ -8,7 +8,7 @@ from dwgref.conformance.drawing import draw
 from dwgref.conformance.families import Families
 from dwgref.conformance.options import FEATURES, MODES, Terms
 from dwgref.conformance.recipe import LEVELS, Level, Recipe
-from dwgref.runtime.arguments import as_list, position_of, whole_number
+from dwgref.runtime.arguments import as_list, flag, position_of, whole_number
 
 _MOST_FRESH = 100_000
 _MODE_OF = {"path": "path", "start": "warm-start"}  # the dimensions that only one mode has
@@ -28,6 +28,8 @@ class Catalogue(Mapping[str, Case]):
         Another seed gives other data, and other combinations.
     fresh
         How many problems to add, with levels and sizes drawn at random.
+    harsh
+        Whether to add problems whose condition number is beyond a textbook first-order method.
 
     Examples
     --------
@@ -37,13 +39,18 @@ class Catalogue(Mapping[str, Case]):
     """
 
     def __init__(
-        self, mode: str = "single", unsupported: str | Iterable[str] = (), seed: int = 0, fresh: int = 0
+        self,
+        mode: str = "single",
+        unsupported: str | Iterable[str] = (),
+        seed: int = 0,
+        fresh: int = 0,
+        harsh: bool = False,
     ) -> None:
         mode = MODES[position_of(mode, MODES, "mode")]
-        self.terms = Terms(mode, feature_names(unsupported), whole_number("seed", seed, 0))
-        self.fresh = whole_number("fresh", fresh, 0)
-        if self.fresh > _MOST_FRESH:
-            raise ValueError(f"fresh must be at most {_MOST_FRESH:,}, not {self.fresh:,}.")
+        seed, fresh = whole_number("seed", seed, 0), whole_number("fresh", fresh, 0)
+        if fresh > _MOST_FRESH:
+            raise ValueError(f"fresh must be at most {_MOST_FRESH:,}, not {fresh:,}.")
+        self.terms = Terms(mode, _feature_names(unsupported), seed, fresh, flag("harsh", harsh))
         self._plain = Recipe(order=1 if "lags" in self.terms.unsupported else 2, seed=self.terms.seed)
 
     def __getitem__(self, name: str) -> Case:
@@ -62,6 +69,7 @@ class Catalogue(Mapping[str, Case]):
     def recipes(self) -> dict[str, Recipe]:
         mode, unsupported = self.terms.mode, self.terms.unsupported
         levels = [level for level in LEVELS if _MODE_OF.get(level.dimension, mode) == mode]
+        levels = [level for level in levels if self.terms.harsh or not level.harsh]
         families = Families(
             self._plain, list(filter(self._supports, levels)), large="large" not in unsupported
         )
@@ -69,7 +77,7 @@ class Catalogue(Mapping[str, Case]):
             level.name: self._plain.trying(level) for level in levels
         }
         named |= families.observed() | families.revisited() | families.extremes() | families.screening()
-        named |= families.grid() | families.pairs() | families.fresh(self.fresh)
+        named |= families.grid() | families.pairs() | families.fresh(self.terms.fresh)
         return dict(sorted(named.items(), key=lambda item: item[1].work if item[1].large else 0))
 
     def _supports(self, level: Level) -> bool:
@@ -79,7 +87,7 @@ class Catalogue(Mapping[str, Case]):
         return draw(level.name, self._plain.trying(level), self.terms.mode).features.isdisjoint(unsupported)
 
 
-def feature_names(features: str | Iterable[str]) -> tuple[str, ...]:
+def _feature_names(features: str | Iterable[str]) -> tuple[str, ...]:
     """Checked names, from a collection or from text with commas."""
     words = [word.strip() for text in as_list(features) for word in str(text).split(",") if word.strip()]
     positions = {position_of(word, FEATURES, "feature") for word in words}

@@ -13,7 +13,9 @@ from dwgref.runtime.arrays import Bools, Floats
 
 _SCATTERED = {"free": 0.12, "forbidden": 0.3}  # the share of the groups
 _TYPICAL = 0.75  # the quantile of the weights that lambda is set by
-_FAINT, _FAINT_EFFECT = 1e-2, 1e-4
+_FAINT = 1e-2  # of the largest source's units
+_FAINT_EFFECT = 1e-4
+_WEAK = 0.1  # a first-order method would take too long to fit along such a direction
 _NEAR_LAMBDA_MAX = 0.9
 _JUST_OVER = 1 + 1e-12  # so that rounding puts no edge in at lambda_max
 _PATHS = {  # as multiples of the case's own lambda
@@ -39,7 +41,9 @@ def draw(name: str, recipe: Recipe, mode: str) -> Case:
         lam = float(f"{lam:.3g}")  # as people type it, and so that it can recur
         truth = fista(problem, lam)
     else:
-        problem, truth = plant(problem, lam, *_closeness(problem, recipe, for_sizes))
+        problem, truth = plant(
+            problem, lam, *_closeness(problem, recipe, for_sizes), weak=0 if recipe.harsh else _WEAK
+        )
 
     if mode == "path":
         multiples = np.array(_PATHS[recipe.path], dtype=float)
@@ -115,7 +119,8 @@ def _closeness(problem: Problem, recipe: Recipe, rng: np.random.Generator) -> tu
     """
     shape = recipe.series, recipe.series
     units = np.abs(problem.past).reshape(-1, recipe.series).max(axis=0)
-    factors = np.ones(shape) * np.where(units < _FAINT * units.max(), _FAINT_EFFECT, 1)
+    faint = units < _FAINT * units.max()
+    factors = np.ones(shape) * np.where(faint & (not recipe.harsh), _FAINT_EFFECT, 1)
     if recipe.graph != "borderline":
         return factors, np.zeros(shape)
     fate = rng.random(shape)

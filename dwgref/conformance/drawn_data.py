@@ -9,7 +9,9 @@ from dwgref.runtime.arrays import Floats
 
 _SOURCES = 2  # of a target, on average, besides itself
 _MEAN = 0.1  # enough for centring to show, and for a constant series to be of use
-_OFFSETS = {"offset": 4.0, "far offset": 20.0}
+_OFFSETS = {"offset": 4.0, "far offset": 20.0, "remote offset": 1e3, "vast offset": 1e6}
+_PLAIN_COLUMNS = 10
+_LOW_PASS, _SENSOR_NOISE = signal.butter(8, 0.05, output="sos"), 1e-7
 _LEFT_BY_WHITENING = {"orthogonal": 0.0, "white": 0.005}
 _FACTORS = 3
 _SHARED_VARIANCE = 0.95
@@ -70,7 +72,11 @@ def _series(recipe: Recipe, rng: np.random.Generator) -> Floats:
         return series + np.geomspace(0.01, 10, length)[:, None] * rng.standard_normal(n)
     if recipe.dependence == "events":
         return 1.0 * (series >= np.quantile(series, 1 - _EVENT_CHANCE, axis=0))
-    return series + _OFFSETS.get(recipe.dependence, _MEAN)
+    if recipe.dependence == "smooth":
+        return signal.sosfilt(_LOW_PASS, series, axis=0) + _SENSOR_NOISE * rng.standard_normal(series.shape)
+    if recipe.dependence in _OFFSETS:  # less for many columns, which keeps the condition number
+        return series + _OFFSETS[recipe.dependence] * min(_PLAIN_COLUMNS / (n * recipe.order), 1) ** 0.5
+    return series + _MEAN
 
 
 def _with_oddity(series: Floats, oddity: str) -> Floats:

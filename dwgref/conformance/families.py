@@ -28,7 +28,7 @@ _USUAL_FITS = {
     "exceptions": ("a-few-forbidden-edges", "a-few-free-edges"),
     "wide": ("fewer-rows-than-unknowns",),
     "wide-net": ("fewer-rows-than-unknowns", "elastic-net-0.7", "uneven-weights", "free-own-lags"),
-    "dense-net": ("nearly-dense", "elastic-net-0.7"),
+    "dense-net": ("nearly-dense", "elastic-net-0.7", "uneven-weights"),
     "factors": ("hidden-factors",),
     "wide-factors": ("hidden-factors", "fewer-rows-than-unknowns"),
     "seasonal": ("seasonal-lags", "little-noise"),
@@ -37,8 +37,8 @@ _USUAL_FITS = {
 }
 
 _FITS_OF_AN_EXTREME = {  # besides the full penalty
-    "dependence": ["least-squares"],
-    "oddity": ["least-squares", "covariate"],
+    "dependence": ["least-squares", "poster"],
+    "oddity": ["least-squares", "covariate", "dense-net"],
     "scale": ["least-squares"],
     "unit_spread": ["least-squares", "covariate"],
 }
@@ -82,7 +82,7 @@ class Families:
         return {f"revisited-{k}": replace(problem, share=share) for k, share in enumerate(_REVISITS, start=1)}
 
     def extremes(self) -> dict[str, Recipe]:
-        """A branch that is taken only at an extreme, or for an odd series, may forget any part of the penalty."""
+        """A branch that is taken only at an extreme, or for an odd series, may forget part of the penalty."""
         named = {"everything-at-once": self._plain.having(self._known(_USUAL_FITS["full"]))}
         for level in self._levels.values():
             if not level.extreme and level.dimension != "oddity":

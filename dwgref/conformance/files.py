@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,9 @@ import numpy as np
 
 from dwgref.conformance import formulas
 from dwgref.conformance.case import Case
-from dwgref.conformance.catalogue import Catalogue, feature_names
+from dwgref.conformance.catalogue import Catalogue
 from dwgref.conformance.judging import NoAnswer
-from dwgref.conformance.options import MODES, Terms
+from dwgref.conformance.options import Terms
 from dwgref.problem.problem import Problem
 from dwgref.runtime.arrays import Floats
 
@@ -28,12 +29,13 @@ def export(
     unsupported: str | Iterable[str] = (),
     seed: int = 0,
     fresh: int = 0,
+    harsh: bool = False,
 ) -> list[str]:
     """Write the problems of a :class:`Catalogue` into a new or empty `folder`, and return their names.
 
     Each gets a folder of its own, to which a solver adds ``coefs.csv``. Then call :func:`judge_answers`.
     """
-    catalogue = Catalogue(mode, unsupported, seed, fresh)
+    catalogue = Catalogue(mode, unsupported, seed, fresh, harsh)
     supported = (case for case in catalogue.values() if case.features.isdisjoint(catalogue.terms.unsupported))
     return save(supported, Path(folder), catalogue.terms, complete=True)
 
@@ -52,8 +54,7 @@ def save(cases: Iterable[Case], folder: Path, terms: Terms, complete: bool) -> l
         write_question(case, folder / case.name)
         _write(folder / case.name / "minimiser.csv", np.vstack([formulas.stacked(B) for B in case.truths]))
         names.append(case.name)
-    index = {"format": _FORMAT, "mode": terms.mode, "unsupported": terms.unsupported, "seed": terms.seed}
-    index |= {"complete": complete, "problems": names}
+    index = {"format": _FORMAT, "terms": asdict(terms), "complete": complete, "problems": names}
     (folder / _INDEX).write_text(json.dumps(index, indent=1) + "\n", "utf-8")
     return names
 
@@ -67,9 +68,9 @@ class Saved(Mapping[str, Case]):
             raise ValueError(f"{self.folder} has no {_INDEX}, so it is no folder of problems from dwgref.")
         try:
             index = json.loads((self.folder / _INDEX).read_bytes())
-            known = index["format"] == _FORMAT and index["mode"] in MODES
+            known = index["format"] == _FORMAT
             self._names = [Path(name).name for name in index["problems"]]
-            self.terms = Terms(index["mode"], feature_names(index["unsupported"]), index["seed"])
+            self.terms = Catalogue(**index["terms"]).terms
             self.complete: bool = index["complete"]
         except (KeyError, TypeError, ValueError):
             known = False

@@ -21,7 +21,8 @@ from dwgref.problem.problem import Problem
 from dwgref.runtime.arguments import number_in
 from dwgref.runtime.arrays import Bools, Floats
 
-_LEAST_MINIMUM = 1e-3  # of the objective at zero: an exact fit has no relative error
+_LEAST_MINIMUM = 1e-3
+_CONSTANT = 1e-20  # a variance below this share of the mean square is rounding error
 _ROUNDING = 1e-10  # of a typical coefficient: what an equality constraint may leave in a forbidden group
 
 
@@ -143,10 +144,7 @@ def _point(problem: Problem, lam: float, coefs: Floats, truth: Floats, accuracy:
         failures["forbidden"] = f"{_group(trespass)} is forbidden, and has norm {trespass.max():.1e}"
 
     minimum = formulas.objective(problem, lam, truth)
-    at_zero = formulas.objective(problem, lam, 0 * truth)
-    excess = (formulas.objective(problem, lam, coefs) - minimum) / (
-        max(minimum, _LEAST_MINIMUM * at_zero) or 1
-    )
+    excess = (formulas.objective(problem, lam, coefs) - minimum) / max(minimum, _least_minimum(problem))
     excess = float(np.nan_to_num(excess, nan=np.inf, posinf=np.inf))
     if excess > accuracy:
         worst = _group(formulas.gains(problem, lam, coefs))
@@ -166,6 +164,13 @@ def _point(problem: Problem, lam: float, coefs: Floats, truth: Floats, accuracy:
         shared_edges=int((found & true).sum()),
         no_zeros=bool(found[emptied].all()) if emptied.any() else None,
     )
+
+
+def _least_minimum(problem: Problem) -> float:
+    """An exact fit has no relative error, so a minimum counts as at least a small share of Y's variation."""
+    Y = problem.future
+    variation, size = Y.var(axis=0).sum() / 2, (Y**2).mean(axis=0).sum() / 2
+    return float(_LEAST_MINIMUM * (variation if variation > _CONSTANT * size else size)) or 1.0
 
 
 def _between_live_series(problem: Problem) -> Bools:

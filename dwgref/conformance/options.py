@@ -30,8 +30,10 @@ FEATURES = {
 
 @dataclass(frozen=True)
 class Terms:
-    """What a set of problems was made for, and from which seed."""
+    """What a set of problems was made from: the arguments of its `Catalogue`."""
 
-    mode: str
-    unsupported: tuple[str, ...]
-    seed: int
+    mode: str = "single"
+    unsupported: tuple[str, ...] = ()
+    seed: int = 0
+    fresh: int = 0
+    harsh: bool = False

@@ -20,12 +20,13 @@ from dwgref.problem.problem import Problem
 from dwgref.runtime.arrays import Bools, Floats
 
 _DEPENDENT = 1e-10  # a direction this short, among unit columns, is rounding error
-_WEAK = 0.1  # free groups fit nothing along a direction this much weaker than most, which few would find
 _LEAST_EFFECT = 0.03  # of a target's strongest: every group on its threshold is a visible edge
 _LEAST_EXCESS = 0.3  # of the threshold: a group that only enters beside others still gets a size
 
 
-def plant(draft: Problem, lam: float, factors: Floats, margins: Floats) -> tuple[Problem, Floats]:
+def plant(
+    draft: Problem, lam: float, factors: Floats, margins: Floats, weak: float = 0
+) -> tuple[Problem, Floats]:
     """A problem that differs from `draft` only in Y, and by little, with its exact minimiser at `lam`.
 
     Parameters
@@ -34,6 +35,8 @@ def plant(draft: Problem, lam: float, factors: Floats, margins: Floats) -> tuple
         On each group's size. A small one leaves the group just above its threshold.
     margins
         Where one is positive the group is zero, and its pull stays below its threshold by that share.
+    weak
+        The free groups fit nothing along a direction whose singular value is under this share of the median.
     """
     Z, n, root_rows = draft.past, draft.n_series, np.sqrt(len(draft.past))
     basis, triangle = np.linalg.qr(Z / root_rows)  # only the part of Y in Z's span pulls on anything
@@ -46,7 +49,7 @@ def plant(draft: Problem, lam: float, factors: Floats, margins: Floats) -> tuple
     coefs, planted = np.zeros((draft.order, n, n)), np.zeros_like(drafts)
     for i in range(n):
         target = _Target(groups, drafts[:, i], thresholds[i], ridges[i])
-        coefs[:, i], planted[:, i] = target.plant(factors[i], margins[i])
+        coefs[:, i], planted[:, i] = target.plant(factors[i], margins[i], weak)
     future = draft.future + root_rows * basis @ (planted - drafts)
     return Problem.from_regression(Z, future, draft.l2_ratio, weights=draft.weights), coefs
 
@@ -60,10 +63,10 @@ class _Target:
     thresholds: Floats
     ridges: Floats
 
-    def plant(self, factors: Floats, margins: Floats) -> tuple[Floats, Floats]:
+    def plant(self, factors: Floats, margins: Floats, weak: float) -> tuple[Floats, Floats]:
         """Its coefficients, and the y that they are the minimiser for."""
         free = (self.thresholds == 0) & (self.ridges == 0)
-        free_span, free_solver = _span(self.groups[:, :, free].reshape(len(self.draft), -1))
+        free_span, free_solver = _span_and_inverse(self.groups[:, :, free].reshape(len(self.draft), -1), weak)
         unexplained = _off(free_span, self.draft)
         factors = np.where((margins > 0) & (self.thresholds > 0), 0, factors)
 
@@ -101,7 +104,7 @@ class _Target:
             residual = residual + times[source] * heading
             remaining -= times[source]
             held[source] = True
-            span = np.hstack([span, _span(self.groups[:, :, source], beyond=span)[0]])
+            span = np.hstack([span, _beyond(span, self.groups[:, :, source])])
             heading = _off(span, heading)
 
     def _sizes_alone(self, y: Floats) -> Floats:
@@ -138,16 +141,25 @@ def _times_to_reach(pulls: Floats, rates: Floats, ceilings: Floats) -> Floats:
     return np.where(np.isfinite(times), times, np.inf)
 
 
-def _span(columns: Floats, beyond: Floats | None = None) -> tuple[Floats, Floats]:
-    """An orthonormal basis of what `columns` add to the span `beyond`, and their pseudo-inverse there."""
-    lengths = np.linalg.norm(columns, axis=0)
-    lengths[lengths == 0] = 1
-    units = columns / lengths if beyond is None else _off(beyond, columns / lengths)
-    left, values, right = np.linalg.svd(units, full_matrices=False)
+def _span_and_inverse(columns: Floats, weak: float) -> tuple[Floats, Floats]:
+    """An orthonormal basis of `columns`, and their pseudo-inverse without its weak directions."""
+    lengths = _lengths(columns)
+    left, values, right = np.linalg.svd(columns / lengths, full_matrices=False)
     independent = values > _DEPENDENT
-    strong = values > (_WEAK * np.median(values[independent]) if independent.any() else np.inf)
+    strong = independent & (values > weak * np.median(values[independent]) if independent.any() else False)
     inverse = (right[strong].T / values[strong] / lengths[:, None]) @ left[:, strong].T
     return left[:, independent], inverse
+
+
+def _beyond(span: Floats, columns: Floats) -> Floats:
+    """An orthonormal basis of what `columns` add to `span`."""
+    left, values, _ = np.linalg.svd(_off(span, columns / _lengths(columns)), full_matrices=False)
+    return left[:, values > _DEPENDENT]
+
+
+def _lengths(columns: Floats) -> Floats:
+    lengths = np.linalg.norm(columns, axis=0)
+    return np.where(lengths > 0, lengths, 1)
 
 
 def _off(span: Floats, v: Floats) -> Floats:

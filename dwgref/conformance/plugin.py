@@ -29,6 +29,7 @@ class _Claim:
     mode: str = "single"
     seed: int = 0
     fresh: int = 0
+    harsh: bool = False
     timeout: float = DEFAULT_TIMEOUT
     table: bool = False
 
@@ -45,7 +46,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
     marker = metafunc.definition.get_closest_marker("dwgref")
     claim = _Claim(*marker.args, **marker.kwargs) if marker else _Claim()
-    catalogue = Catalogue(claim.mode, claim.unsupported, claim.seed, claim.fresh)
+    catalogue = Catalogue(claim.mode, claim.unsupported, claim.seed, claim.fresh, claim.harsh)
     problems = [pytest.param((claim, catalogue, name), id=name) for name in catalogue]
     metafunc.parametrize(_FIXTURE, problems, indirect=True)
 
@@ -77,7 +78,7 @@ def dwgref_verify(
         trial.runner.start()
         result = Result.skipped(case, catalogue.terms.unsupported) or Result.of(case, trial.attempt(case))
         run = {"solver": trial.runner.label, "accuracy": trial.accuracy, "table": claim.table}
-        run |= {"catalogue": [*astuple(catalogue.terms), catalogue.fresh]}
+        run |= {"catalogue": astuple(catalogue.terms)}
         request.node.user_properties.append((_FIXTURE, {"run": run, "result": result.as_dict()}))
         if result.outcome == "skipped":
             pytest.skip(f"declared unsupported: {result.reason}")

@@ -57,6 +57,10 @@ class Recipe:
         """Those in which it differs from the plain problem."""
         return [level for level in LEVELS if getattr(self, level.dimension) == level.value]
 
+    @property
+    def harsh(self) -> bool:
+        return any(level.harsh for level in self.levels)
+
     def trying(self, level: "Level") -> Self:
         """With that level, and those that go beside it."""
         return self.having([level, *(other for other in LEVELS if other.name in level.beside)])
@@ -77,6 +81,8 @@ class Level:
         It makes other levels idle, as lambda = 0 does the weights, so they do not count as tried beside it.
     stiff
         It slows first-order methods. Two such meet only on their own, so that a textbook one can finish.
+    harsh
+        Only a solver that is built for nearly singular data can pass, so it is tried on request.
     beside
         Levels that go with it where it is tried alone, to make it matter or to save time.
     """
@@ -87,6 +93,7 @@ class Level:
     extreme: bool = False
     masks: bool = False
     stiff: bool = False
+    harsh: bool = False
     beside: tuple[str, ...] = ()
 
 
@@ -190,6 +197,10 @@ LEVELS = (
     Level("only-within-blocks", "forbidden", "across blocks", extreme=True, beside=("21-series",)),
     Level("only-downstream", "forbidden", "upper", extreme=True),
     Level("all-forbidden", "forbidden", "all", extreme=True),
+    Level("mean-of-1e3-sd", "dependence", "remote offset", extreme=True, harsh=True, beside=("23001-rows",)),
+    Level("mean-of-1e6-sd", "dependence", "vast offset", extreme=True, harsh=True),
+    Level("smooth", "dependence", "smooth", extreme=True, harsh=True, beside=("order-13",)),
+    Level("all-units-count", "unit_spread", 1e12, extreme=True, harsh=True),
     Level("fine-path", "path", "fine", extreme=True),
     Level("one-point-path", "path", "one point"),
     Level("unsorted-path", "path", "unsorted"),

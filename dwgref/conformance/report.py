@@ -31,7 +31,7 @@ class Report:
     solver, accuracy
         What was claimed, and of what.
     terms
-        The problems' `mode`, `unsupported` features and `seed`.
+        The arguments of the problems' :class:`Catalogue`.
     complete
         Whether the problems were a whole catalogue, and not just a saved failure.
     smallest, smallest_verdict
@@ -96,6 +96,8 @@ class Report:
     def summary(self, table: bool = True) -> str:
         """The table of all the problems that were run, the first failures, the notes and the verdict."""
         lines = [f"{self.solver} at an accuracy of {self.accuracy:g}, on seed {self.terms.seed}"]
+        if self.terms.harsh:
+            lines[0] += ", with the harsh problems"
         shown = [result for result in self.results if result.outcome != "not run"]
         if table and shown:
             lines += ["", *text.table(shown), ""]

@@ -13,7 +13,7 @@ from dwgref.conformance.case import Case
 from dwgref.conformance.catalogue import Catalogue
 from dwgref.conformance.command import Command
 from dwgref.conformance.judging import NoAnswer, Verdict, checked_accuracy, judge_answer
-from dwgref.conformance.options import DEFAULT_ACCURACY, DEFAULT_TIMEOUT, LARGE_TIMEOUT_FACTOR
+from dwgref.conformance.options import DEFAULT_ACCURACY, DEFAULT_TIMEOUT, LARGE_TIMEOUT_FACTOR, Terms
 from dwgref.conformance.report import Report
 from dwgref.conformance.result import Result
 from dwgref.conformance.shrinking import shrink
@@ -37,6 +37,7 @@ def verify(
     mode: str = "single",
     seed: int = 0,
     fresh: int = 0,
+    harsh: bool = False,
     only: str | Iterable[str] = (),
     timeout: float = DEFAULT_TIMEOUT,
     problems: Folder | None = None,
@@ -54,7 +55,7 @@ def verify(
         ``"module:function"``, or a :class:`~dwgref.conformance.Command`.
     accuracy
         The relative error in the objective that it claims, from 1e-9 to 0.01.
-    unsupported, seed, fresh
+    unsupported, seed, fresh, harsh
         As for :class:`~dwgref.conformance.Catalogue`.
     mode
         With ``"path"`` it is called with ``(problem, lams)``, and with ``"warm-start"``,
@@ -74,9 +75,10 @@ def verify(
     >>> report.verdict, report.smallest.problem.n_series
     ('rejected', 1)
     """
-    if problems is not None and (as_list(unsupported) or seed or fresh):
-        raise ValueError("Saved problems are used as they are, so unsupported, seed and fresh do not apply.")
-    cases = Catalogue(mode, unsupported, seed, fresh) if problems is None else files.Saved(problems)
+    catalogue = Catalogue(mode, unsupported, seed, fresh, harsh)
+    cases = catalogue if problems is None else files.Saved(problems)
+    if problems is not None and catalogue.terms not in (Terms(), Terms(cases.terms.mode), cases.terms):
+        raise ValueError(f"The problems in {problems} are used as they were made, with {cases.terms}.")
     chosen = _chosen(cases, only)
     if out is not None:
         files.require_empty(Path(out))  # before the run, which may be long

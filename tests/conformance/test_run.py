@@ -102,7 +102,7 @@ def test_what_is_unsupported_leaves_the_rest_covered():
 
 
 def whole(*results):
-    return Report("mine", 1e-6, Terms("single", (), 0), list(results))
+    return Report("mine", 1e-6, Terms(), list(results))
 
 
 def test_a_solver_without_exact_zeros_is_told_so():
