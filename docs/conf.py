@@ -29,7 +29,7 @@ napoleon_use_rtype = napoleon_use_param = False
 napoleon_custom_sections = [("Attributes", "params_style")]
 myst_enable_extensions, myst_heading_anchors = ["amsmath", "colon_fence", "dollarmath"], 3
 
-nb_execution_mode, nb_execution_timeout = "force", 180
+nb_execution_mode, nb_execution_timeout = "force", 400
 nb_execution_raise_on_error = nb_execution_show_tb = nb_merge_streams = True
 nb_output_stderr = "warn"  # with -W, a warning in a cell fails the build
 dwgref.fit(dwgref.datasets.macro())  # compiles the kernels now, so that no page shows the notice
