@@ -74,6 +74,10 @@ class Families:
         named = {"var": var, "var+swapped-targets": replace(var, future="swapped")}
         for level in self._known(_CHANGES):
             named[f"var+{level.name}"] = var.having([level])
+        if "fewer-rows-than-unknowns" in self._levels and "order-5" in self._levels:
+            # Edges times lags can outnumber the rows here, which planting never gives.
+            wide = replace(var, series=_WIDE_SERIES, order=5, rows="wide")
+            named |= {"var+wide": wide, "var+wide+dense": replace(wide, share=0.05)}
         return named | {"var-in-trials": replace(var, future="trials", rows=3000)}
 
     def revisited(self) -> dict[str, Recipe]:
