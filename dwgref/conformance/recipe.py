@@ -58,6 +58,11 @@ class Recipe:
         return [level for level in LEVELS if getattr(self, level.dimension) == level.value]
 
     @property
+    def has_echo(self) -> bool:
+        """Whether the last series is a noisy copy of the first, which screening misses."""
+        return self.graph == "hidden source" and self.series > 1
+
+    @property
     def harsh(self) -> bool:
         return any(level.harsh for level in self.levels)
 

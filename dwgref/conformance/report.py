@@ -17,7 +17,7 @@ from dwgref.conformance.case import Case
 from dwgref.conformance.judging import Verdict
 from dwgref.conformance.options import Terms
 from dwgref.conformance.result import Result
-from dwgref.runtime.wording import counted, printable
+from dwgref.runtime.wording import counted, option, printable
 
 _FAILURES_SHOWN = 3
 
@@ -70,7 +70,12 @@ class Report:
     @property
     def notes(self) -> list[str]:
         """What a reader of the verdict should also know."""
-        return text.notes(self.results)
+        notes = text.notes(self.results)
+        if self.accepted and not self.terms.harsh:
+            notes.append(
+                f"Nearly singular data, such as a mean of 1,000 sd, are tried only with {option('harsh', True)}."
+            )
+        return notes
 
     def as_dict(self) -> dict[str, Any]:
         """As JSON can hold it: an infinite figure becomes the largest float, and a missing one None."""

@@ -114,9 +114,10 @@ def test_a_solver_without_exact_zeros_is_told_so():
         )
 
     true = sum(case.truth.any(axis=0).sum() for case in cases)
-    assert [note.partition(".")[0] for note in report(0).notes] == [
+    assert [note.partition(".")[0] for note in report(0).notes[:-1]] == [
         f"It found {true} of the {true} true edges, and 0 others"
     ]
+    assert "only with harsh=True" in report(0).notes[-1]
     assert report(1e-12).accepted
     assert f"and {75 - true} others" in report(1e-12).notes[0]
     assert "no exact zeros on 3 of the 3" in report(1e-12).notes[1]
