@@ -17,13 +17,19 @@ def pytest_addoption(parser):
         help="run only the catalogue, on function(problem, lam) -> coefs",
     )
     add("--accuracy", type=float, default=DEFAULT_ACCURACY, help="the relative error that it claims")
-    add("--unsupported", default="", metavar="A,B", help=f"features that it lacks: {', '.join(FEATURES)}")
+    add(
+        "--unsupported",
+        action="append",
+        default=[],
+        metavar="A,B",
+        help=f"features that it lacks: {', '.join(FEATURES)}",
+    )
     add("--mode", choices=MODES, default="single", help="whether it takes a lambda, a path, or a start too")
 
 
 def pytest_configure(config):
     """A solver that cannot be loaded is one error, and not one for each problem."""
-    if not (solver := config.getoption("--solver", None)):
+    if (solver := config.getoption("--solver", None)) is None:
         return
     try:
         Catalogue(unsupported=config.getoption("--unsupported"))

@@ -3,19 +3,18 @@
 import os
 import shlex
 import shutil
-import signal
 import subprocess
 import tempfile
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
+from typing import IO
 
-from dwgref.conformance import files
+from dwgref.conformance import files, processes
 from dwgref.conformance.case import Case
 from dwgref.conformance.judging import NoAnswer
 from dwgref.runtime.arrays import Floats
 
-_LAST_BYTES = 300  # of its output, to say why it failed
+_EXCERPT = 250  # bytes
 
 
 class Command:
@@ -31,7 +30,7 @@ class Command:
         self._words = (
             shlex.split(command) if isinstance(command, str) else [os.fspath(word) for word in command]
         )
-        self.label = self.identity = shlex.join(self._words)
+        self.label = shlex.join(self._words)
 
     def start(self) -> None:
         if not self._words:
@@ -46,9 +45,8 @@ class Command:
             status = self._run(folder, log.fileno(), timeout)
             if status == 0 and (folder / files.ANSWER).exists():
                 return files.read_answer(case, folder)
-            log.seek(max(log.seek(0, os.SEEK_END) - _LAST_BYTES, 0))
-            last_words = " ".join(log.read().decode(errors="replace").split())
-        what = f"it ended with status {status}" if status else f"it wrote no {files.ANSWER} in the folder"
+            last_words = _excerpt(log)
+        what = processes.ending(status) if status else f"it wrote no {files.ANSWER} in the folder"
         raise NoAnswer("crash" if status < 0 else "error", f"{what}: {last_words}".removesuffix(": "))
 
     def close(self) -> None:
@@ -64,8 +62,15 @@ class Command:
         except subprocess.TimeoutExpired:
             raise NoAnswer("time-out", f"no answer after {timeout:g} s") from None
         finally:
-            if hasattr(os, "killpg"):  # a wrapper script's children must end with it
-                with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(process.pid, signal.SIGKILL)
-            process.kill()
-            process.wait()
+            processes.end(process)
+
+
+def _excerpt(log: IO[bytes]) -> str:
+    """The start and the end of a program's output, since languages differ in where they put the cause."""
+    size = log.seek(0, os.SEEK_END)
+    log.seek(0)
+    text = log.read(_EXCERPT)
+    if size > 2 * _EXCERPT:
+        log.seek(size - _EXCERPT)
+        text += b" ... "
+    return " ".join((text + log.read()).decode(errors="replace").split())

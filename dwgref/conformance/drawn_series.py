@@ -51,7 +51,8 @@ def _shocks(recipe: Recipe, rng: np.random.Generator) -> Floats:
 def _measured(series: Floats, recipe: Recipe, rng: np.random.Generator) -> Floats:
     length, n = series.shape
     if recipe.dependence == "explosive":
-        return series + np.geomspace(0.01, 10, length)[:, None] * rng.standard_normal(n)
+        growth: Floats = np.geomspace(0.01, 10, length, dtype=float)
+        return series + np.outer(growth, rng.standard_normal(n))
     if recipe.dependence == "events":
         return 1.0 * (series >= np.quantile(series, 1 - _EVENT_CHANCE, axis=0))
     if recipe.dependence == "smooth":

@@ -5,7 +5,7 @@ so an answer that keeps the claim is never rejected.
 """
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from math import nan
 from typing import Any
@@ -103,9 +103,9 @@ def answer_of(solver: Callable[..., Any], problem: Problem, arguments: tuple[Any
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # only the answer is on trial
         answer = solver(problem, *arguments)
+        if np.ndim(arguments[0]) and isinstance(answer, Iterable):
+            answer = [getattr(point, "coefs", point) for point in answer]
         try:
-            if np.ndim(arguments[0]) and not hasattr(answer, "coefs"):
-                answer = [getattr(point, "coefs", point) for point in answer]
             return np.asarray(getattr(answer, "coefs", answer)).astype(float, casting="same_kind")
         except (TypeError, ValueError):
             kind = type(answer).__name__

@@ -47,13 +47,13 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     marker = metafunc.definition.get_closest_marker("dwgref")
     claim = _Claim(*marker.args, **marker.kwargs) if marker else _Claim()
     catalogue = Catalogue(claim.mode, claim.unsupported, claim.seed, claim.fresh, claim.harsh)
-    problems = [pytest.param((claim, catalogue, name), id=name) for name in catalogue]
+    problems = [pytest.param((claim, catalogue, name), id=f"({name})") for name in catalogue]
     metafunc.parametrize(_FIXTURE, problems, indirect=True)
 
 
 @pytest.fixture(scope="session")
 def _dwgref_trials() -> Iterator[dict[Any, "Trial"]]:
-    """The solvers' processes, which serve one test after another."""
+    """The named solvers' processes, which serve one test after another."""
     trials: dict[Any, Trial] = {}
     yield trials
     for trial in trials.values():
@@ -73,8 +73,9 @@ def dwgref_verify(
     claim, catalogue, name = request.param
 
     def verify(solver: Any) -> None:
-        case, fresh = catalogue[name], Trial.of(solver, claim.accuracy, claim.timeout)
-        trial = _dwgref_trials.setdefault((fresh.runner.identity, fresh.accuracy, fresh.timeout), fresh)
+        case, trial = catalogue[name], Trial.of(solver, claim.accuracy, claim.timeout)
+        if isinstance(solver, str):
+            trial = _dwgref_trials.setdefault((solver, claim.accuracy, claim.timeout), trial)
         trial.runner.start()
         result = Result.skipped(case, catalogue.terms.unsupported) or Result.of(case, trial.attempt(case))
         run = {"solver": trial.runner.label, "accuracy": trial.accuracy, "table": claim.table}
@@ -97,7 +98,7 @@ def reports(reporter: Any) -> list[tuple["Report", bool]]:
     for outcome in (outcome for outcomes in reporter.stats.values() for outcome in outcomes):
         properties = outcome.user_properties if getattr(outcome, "when", None) == "call" else []
         for record in (record for key, record in properties if key == _FIXTURE):
-            test = "".join(outcome.nodeid.rsplit(record["result"]["problem"], 1))
+            test = outcome.nodeid.replace(f"({record['result']['problem']})", "")
             recorded[test, repr(record["run"])].append(record)
     return [(_report(records), records[0]["run"]["table"]) for records in recorded.values()]
 

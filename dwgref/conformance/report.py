@@ -65,16 +65,16 @@ class Report:
     @property
     def table(self) -> pd.DataFrame:
         """A row for each problem, with its outcome and the fields of its :class:`Verdict`."""
-        return pd.DataFrame([result.as_dict() for result in self.results]).set_index("problem")
+        table = pd.DataFrame([result.as_dict() for result in self.results]).set_index("problem")
+        return table.astype(dict.fromkeys(["edges", "true_edges", "shared_edges"], "Int64"))
 
     @property
     def notes(self) -> list[str]:
         """What a reader of the verdict should also know."""
         notes = text.notes(self.results)
         if self.accepted and not self.terms.harsh:
-            notes.append(
-                f"Nearly singular data, such as a mean of 1,000 sd, are tried only with {option('harsh', True)}."
-            )
+            harsh = option("harsh", True)
+            notes.append(f"Nearly singular data, such as a mean of 1,000 sd, are tried only with {harsh}.")
         return notes
 
     def as_dict(self) -> dict[str, Any]:

@@ -1,10 +1,10 @@
 """Putting a solver through the problems."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import dataclass, replace
-from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
@@ -12,25 +12,26 @@ from dwgref.conformance import files
 from dwgref.conformance.case import Case
 from dwgref.conformance.catalogue import Catalogue
 from dwgref.conformance.command import Command
+from dwgref.conformance.function import Function
 from dwgref.conformance.judging import NoAnswer, Verdict, checked_accuracy, judge_answer
 from dwgref.conformance.options import DEFAULT_ACCURACY, DEFAULT_TIMEOUT, LARGE_TIMEOUT_FACTOR, Terms
 from dwgref.conformance.report import Report
 from dwgref.conformance.result import Result
 from dwgref.conformance.shrinking import shrink
-from dwgref.conformance.worker import Function, Solver
+from dwgref.conformance.worker import Worker
 from dwgref.runtime.arguments import as_list, number_in
-from dwgref.runtime.signals import stops_unwind
 from dwgref.runtime.wording import listing
 
 _MOST_WAITING = 180  # seconds lost to time-outs, after which a rejected solver is not kept waiting
 _LONGEST_TIMEOUT = 1e5
 
+Solver = Callable[..., Any] | str | Command
 Folder = str | os.PathLike[str]
 Problems = Catalogue | files.Saved
 
 
 def verify(
-    solver: Solver | Command,
+    solver: Solver,
     *,
     accuracy: float = DEFAULT_ACCURACY,
     unsupported: str | Iterable[str] = (),
@@ -41,18 +42,17 @@ def verify(
     only: str | Iterable[str] = (),
     timeout: float = DEFAULT_TIMEOUT,
     problems: Folder | None = None,
-    out: Folder | None = None,
 ) -> Report:
     """Run a solver on problems whose minimisers are known, and say whether it keeps its claim.
 
-    It runs in another process, so an exception, a crash or a time-out fails only its problem. The first
-    failure is then shrunk to a small one.
+    An exception fails only its problem. The first failure is then shrunk to a small one.
 
     Parameters
     ----------
     solver
-        A function ``solver(problem, lam)`` that returns ``coefs[lag - 1, target, source]``, its name as
-        ``"module:function"``, or a :class:`~dwgref.conformance.Command`.
+        A function ``solver(problem, lam)`` that returns ``coefs[lag - 1, target, source]``, which runs in
+        this process. Or its name as ``"module:function"``, or a :class:`~dwgref.conformance.Command`. These
+        run in another, so that a crash or a time-out also fails only its problem.
     accuracy
         The relative error in the objective that it claims, from 1e-9 to 0.01.
     unsupported, seed, fresh, harsh
@@ -63,11 +63,9 @@ def verify(
     only
         Run only the problems whose names hold this text, which makes the run partial.
     timeout
-        The seconds that it has for a problem. A large one gets five times as long.
+        The seconds that another process has for a problem. A large one gets five times as long.
     problems
         A folder of exported problems or a saved failure, to use in place of the catalogue.
-    out
-        A new or empty folder for ``report.json``, and for the smallest failure.
 
     Examples
     --------
@@ -78,17 +76,14 @@ def verify(
     catalogue = Catalogue(mode, unsupported, seed, fresh, harsh)
     cases = catalogue if problems is None else files.Saved(problems)
     if problems is not None and catalogue.terms not in (Terms(), Terms(cases.terms.mode), cases.terms):
-        raise ValueError(f"The problems in {problems} are used as they were made, with {cases.terms}.")
+        raise ValueError(
+            f"The problems in {problems} have their own mode, seed and features. Leave those out."
+        )
     chosen = _chosen(cases, only)
-    if out is not None:
-        files.require_empty(Path(out))  # before the run, which may be long
-    with stops_unwind(), closing(Trial.of(solver, accuracy, timeout)) as trial:
+    with closing(Trial.of(solver, accuracy, timeout)) as trial:
         trial.runner.start()
         report = _report(trial.runner.label, trial.accuracy, cases, _results(trial, cases, chosen))
-        report = _with_smallest(report, trial, cases)
-    if out is not None:
-        report.save(out)
-    return report
+        return _with_smallest(report, trial, cases)
 
 
 def judge_answers(folder: Folder, accuracy: float = DEFAULT_ACCURACY) -> Report:
@@ -112,18 +107,14 @@ def judge_answers(folder: Folder, accuracy: float = DEFAULT_ACCURACY) -> Report:
 class Trial:
     """A solver, and the terms on which it is tried."""
 
-    runner: Function | Command
+    runner: Function | Worker | Command
     accuracy: float
     timeout: float
 
     @classmethod
-    def of(cls, solver: Solver | Command, accuracy: float, timeout: float) -> "Trial":
-        runner = solver if isinstance(solver, Command) else Function(solver)
-        return cls(
-            runner,
-            checked_accuracy(accuracy),
-            number_in("timeout", timeout, 0, _LONGEST_TIMEOUT, closed=False),
-        )
+    def of(cls, solver: Solver, accuracy: float, timeout: float) -> "Trial":
+        timeout = number_in("timeout", timeout, 0, _LONGEST_TIMEOUT, closed=False)
+        return cls(_runner(solver), checked_accuracy(accuracy), timeout)
 
     def time_for(self, case: Case) -> float:
         return self.timeout * (LARGE_TIMEOUT_FACTOR if case.large else 1)
@@ -136,6 +127,16 @@ class Trial:
 
     def close(self) -> None:
         self.runner.close()
+
+
+def _runner(solver: Solver) -> Function | Worker | Command:
+    if isinstance(solver, Command):
+        return solver
+    if isinstance(solver, str):
+        return Worker(solver)
+    if not callable(solver):
+        raise ValueError(f"solver must be a function, or its name as 'module:function', not {solver!r}.")
+    return Function(solver)
 
 
 def _chosen(cases: Problems, only: str | Iterable[str]) -> set[str]:

@@ -44,6 +44,7 @@ def test_a_partial_run_has_a_status_of_its_own(run):
         (["--command", "no-such-program"], "no program"),
         (["--command", "sh 'solver"], "No closing quotation"),
         (["--answers", ".", "--path"], "--path does not apply to --answers"),
+        ([EXAMPLE, "--out", "."], "not an empty folder"),
         (["--export", "."], "not an empty folder"),
     ],
 )

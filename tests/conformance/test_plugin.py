@@ -30,7 +30,7 @@ def run_pytest(folder, *words):
 def test_an_authors_own_tests_need_only_the_fixture(tmp_path):
     (tmp_path / "test_mine.py").write_text(
         "import pytest, mine\n"
-        "@pytest.mark.parametrize('solver', [mine.fista, mine.too_large])\n"
+        "@pytest.mark.parametrize('solver', [mine.fista, 'mine:too_large'])\n"
         "def test_one(solver, dwgref_verify): dwgref_verify(solver)\n"
         "@pytest.mark.dwgref(mode='path', accuracy=1e-7)\n"
         "def test_path(dwgref_verify): dwgref_verify(mine.path)\n"
@@ -51,6 +51,7 @@ def test_an_authors_own_tests_need_only_the_fixture(tmp_path):
             1,
             ["FAILED (objective)", "factor of 1.02", "REJECTED"],
         ),
+        ([""], 4, ["cannot be loaded"]),
         (["mine:absent"], 4, ["cannot be loaded"]),
         pytest.param(
             ["mine:fista", "--unsupported", "elastic-net,large"],

@@ -1,58 +1,102 @@
 """`dwgref.verify` on Python solvers: what it survives, what it says, and what it saves."""
 
-import ctypes
 import json
-import os
 import sys
-import threading
-import time
 from contextlib import closing
 
 import numpy as np
 import pytest
 
 import dwgref
-from dwgref.conformance import Catalogue, Saved, Verdict, judge, run, shelf
+from dwgref.conformance import Catalogue, Saved, Verdict, example, judge, run, shelf
 from dwgref.conformance.example import fista
 from dwgref.conformance.options import Terms
 from dwgref.conformance.report import Report
 from dwgref.conformance.result import Result
 from tests.support import posix
 
+FRAGILE = """
+import ctypes, multiprocessing, os, sys, time
+from dwgref.conformance.example import fista
+
+def solve(problem, lam):
+    print("chatter")
+    if problem.n_series == 1:
+        ctypes.string_at(0)
+    if problem.order == 3:
+        time.sleep(600)
+    if problem.order == 5:
+        sys.exit("giving up")
+    if problem.order == 13:
+        os._exit(0)
+    return fista(problem, lam)
+
+def hangs(problem, lam):
+    time.sleep(600)
+
+def in_a_pool(problem, lam):
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return fista(problem, pool.apply(abs, [lam]))
+"""
+
+
+@pytest.fixture
+def fragile(tmp_path):
+    (tmp_path / "my-solver.v2.py").write_text(FRAGILE)
+    return tmp_path / "my-solver.v2.py"
+
 
 @posix
-def test_a_crash_or_a_time_out_fails_only_its_problem(capfd):
-    def fragile(problem, lam):
-        print("chatter")
-        if problem.n_series == 1:
-            ctypes.string_at(0)
-        if problem.order == 3:
-            time.sleep(600)
-        if problem.order == 5:
-            sys.exit("giving up")
-        if problem.order == 13:
-            os._exit(0)
-        return fista(problem, lam)
-
-    only = ["one-series", "order-3", "order-5", "order-13", "hub"]
+def test_a_crash_or_a_time_out_fails_only_its_problem(fragile, capfd):
     catalogue = Catalogue()
-    with closing(run.Trial.of(fragile, 1e-6, timeout=3)) as trial:
-        verdicts = {name: trial.attempt(catalogue[name]) for name in only}
-    assert [list(verdict.failures) for verdict in verdicts.values()] == [
-        ["crash"], ["time-out"], ["error"], ["crash"], [],
-    ]  # fmt: skip
-    assert "SIGSEGV" in str(verdicts["one-series"])
-    assert "SystemExit: giving up (" in str(verdicts["order-5"])
+    with closing(run.Trial.of(f"{fragile}:solve", 1e-6, timeout=3)) as trial:
+        said = [
+            str(trial.attempt(catalogue[name]))
+            for name in ("one-series", "order-3", "order-5", "order-13", "hub")
+        ]
+    assert said[0].startswith("crash: it was killed (Segmentation fault")
+    assert said[1:] == [
+        "time-out: no answer after 3 s",
+        "error: SystemExit: giving up (my-solver.v2.py, line 12)",
+        "crash: it ended with status 0",
+        "passed",
+    ]
     printed = capfd.readouterr()
     assert ("chatter" in printed.out, "chatter" in printed.err) == (False, True)
 
 
-def test_a_solver_that_hangs_everywhere_is_not_waited_for(monkeypatch):
+def test_a_solver_that_hangs_everywhere_is_not_waited_for(fragile, monkeypatch):
     monkeypatch.setattr(run, "_MOST_WAITING", 0.15)
-    report = dwgref.verify(lambda problem, lam: time.sleep(600), timeout=0.1)
+    report = dwgref.verify(f"{fragile}:hangs", timeout=0.1)
     assert report.verdict == "rejected"
     assert report.table.outcome.value_counts().to_dict() == {"failed": 2, "not run": len(Catalogue()) - 2}
     assert report.smallest.name == "well-conditioned"
+
+
+def test_a_solver_may_start_processes(fragile):
+    assert dwgref.verify(f"{fragile}:in_a_pool", only="well-conditioned").results[0].outcome == "passed"
+
+
+def test_a_function_is_tried_as_its_caller_has_set_it(monkeypatch):
+    monkeypatch.setattr(example, "_TOL", 0.1)
+    assert dwgref.verify(fista, only="well-conditioned").verdict == "rejected"
+
+
+def test_a_solver_cannot_change_the_problem_that_it_is_judged_on():
+    def erases_y(problem, lam):
+        problem.future.flags.writeable = True
+        problem.future[:] = 0
+        return fista(problem, lam)
+
+    assert dwgref.verify(erases_y, only="well-conditioned").verdict == "rejected"
+
+
+def test_an_error_within_a_lazy_path_is_shown():
+    def lazy(problem, lams):
+        yield int("many")
+
+    report = dwgref.verify(lazy, mode="path", only="well-conditioned")
+    assert "ValueError: invalid literal" in report.results[0].verdict.failures["error"]
 
 
 def test_a_partial_run_gives_no_verdict():
@@ -69,7 +113,8 @@ def test_a_failure_is_shrunk_to_what_it_needs_and_saved(tmp_path):
     def wrong_from_nine_series(problem, lam):
         return fista(problem, lam * (1.1 if problem.n_series >= 9 and problem.l2_ratio else 1))
 
-    report = dwgref.verify(wrong_from_nine_series, only="131-series+full", out=tmp_path / "out")
+    report = dwgref.verify(wrong_from_nine_series, only="131-series+full")
+    report.save(tmp_path / "out")
     small = report.smallest
     assert (small.problem.n_series, small.problem.order) == (9, 1)
     assert small.features - {"ill-conditioned"} == {"elastic-net"}
@@ -165,7 +210,6 @@ def test_an_odd_answer_fails_cleanly(answer, check):
         ("no_such_module:solve", {}, "cannot be loaded: ModuleNotFoundError"),
         ("math:pi", {}, "not a function"),
         (3, {}, "must be a function"),
-        (threading.Lock().acquire, {}, "give its name"),
         (fista, {"unsupported": "elasticnet"}, "Did you mean 'elastic-net'"),
         (fista, {"accuracy": 0.5}, "accuracy must be"),
         (fista, {"timeout": 0}, "timeout must be"),
@@ -173,7 +217,6 @@ def test_an_odd_answer_fails_cleanly(answer, check):
         (fista, {"only": "nothing-like-it"}, "No problem's name holds"),
         (fista, {"fresh": 10**9}, "at most 100,000"),
         (fista, {"problems": "."}, "no problems.json"),
-        (fista, {"out": "."}, "not an empty folder"),
     ],
 )
 def test_bad_arguments(solver, options, words):
