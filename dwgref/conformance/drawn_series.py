@@ -51,10 +51,9 @@ def _shocks(recipe: Recipe, rng: np.random.Generator) -> Floats:
 def _measured(series: Floats, recipe: Recipe, rng: np.random.Generator) -> Floats:
     length, n = series.shape
     if recipe.dependence == "explosive":
-        growth: Floats = np.geomspace(0.01, 10, length, dtype=float)
-        return series + np.outer(growth, rng.standard_normal(n))
+        return series + np.geomspace(0.01, 10, length)[:, None] * rng.standard_normal(n)
     if recipe.dependence == "events":
-        return 1.0 * (series >= np.quantile(series, 1 - _EVENT_CHANCE, axis=0))
+        return (series >= np.quantile(series, 1 - _EVENT_CHANCE, axis=0)).astype(float)
     if recipe.dependence == "smooth":
         return signal.sosfilt(_LOW_PASS, series, axis=0) + _SENSOR_NOISE * rng.standard_normal(series.shape)
     if recipe.dependence in _OFFSETS:  # less for many columns, which keeps the condition number

@@ -11,6 +11,7 @@ from dwgref.conformance.recipe import Recipe
 
 _SECONDS = 20  # after which the smallest so far will do
 _SEEDS = 3  # a fault may need some luck in the data
+_CLEAR_EXCESS = 1e-3
 _SIZES = ("series", "order", "rows")
 
 
@@ -19,6 +20,7 @@ def shrink(
 ) -> tuple[Case, Verdict]:
     """Take any simpler recipe that still fails, until there is none. What is left is what the fault needs."""
     deadline = time.monotonic() + _SECONDS
+    least_excess = min(verdict.excess / 10, _CLEAR_EXCESS)  # a failure by a hair would show little
 
     def step(recipe: Recipe) -> tuple[Case, Verdict] | None:
         for simpler in _simpler(recipe):
@@ -28,7 +30,7 @@ def shrink(
                 smaller = draw(case.name, replace(simpler, seed=seed), case.mode)
                 if smaller.features.isdisjoint(unsupported) and _adds_no_trouble(smaller, case):
                     found = attempt(smaller)
-                    if found.failures.keys() & verdict.failures.keys():
+                    if found.failures.keys() & verdict.failures.keys() and not found.excess < least_excess:
                         return smaller, found
         return None
 
