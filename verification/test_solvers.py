@@ -6,6 +6,8 @@ from hypothesis import given
 
 import dwgref
 from dwgref.conformance import Catalogue, formulas, judge
+from dwgref.conformance.drawing import draw
+from dwgref.conformance.recipe import Recipe
 from verification.examples import EXAMPLES, Example
 from verification.strategies import problems
 
@@ -46,6 +48,15 @@ def test_solvers_pass_the_verifier(solver):
         return dwgref.solve(problem, lam, solver, tol=1e-9)
 
     assert [name for name, case in Catalogue().items() if not judge(solve, case, 1e-8).passed] == []
+
+
+@pytest.mark.parametrize("seed", [622, 657, 963])
+def test_more_free_coefficients_than_rows(seed):
+    """One target has 36 free coefficients for 14 rows. Here a pivot that is only rounding looks real."""
+    case = draw(
+        "", Recipe(series=12, order=3, rows="wide", free="lines", l2_ratio=seed % 2, seed=seed), "single"
+    )
+    assert judge(dwgref.solve, case, 1e-8).passed
 
 
 @given(problems())

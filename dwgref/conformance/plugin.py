@@ -110,7 +110,7 @@ def _report(records: list[dict[str, Any]]) -> "Report":
 
     run = records[0]["run"]
     catalogue = Catalogue(*run["catalogue"])
-    results = {name: Result(name, "not run", reason="which pytest left out") for name in catalogue}
+    results = {name: Result(name, "not run", reason="left out by pytest") for name in catalogue}
     results |= {record["result"]["problem"]: Result.from_dict(record["result"]) for record in records}
     return Report(run["solver"], run["accuracy"], catalogue.terms, list(results.values()))
 

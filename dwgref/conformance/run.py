@@ -150,7 +150,7 @@ def _results(trial: Trial, cases: Problems, chosen: set[str]) -> list[Result]:
     results, waited, failed_small = [], 0.0, False
     for name in tqdm(cases, unit="problem", leave=False, disable=None, delay=1):
         if name not in chosen:
-            results.append(Result(name, "not run", reason="which were not chosen"))
+            results.append(Result(name, "not run", reason="left out by name"))
             continue
         if waited >= _MOST_WAITING:
             results.append(Result(name, "not run", reason=f"since time-outs have taken {waited:g} s"))
@@ -159,7 +159,7 @@ def _results(trial: Trial, cases: Problems, chosen: set[str]) -> list[Result]:
         if skipped := Result.skipped(case, cases.terms.unsupported):
             results.append(skipped)
         elif case.large and failed_small:
-            results.append(Result(name, "not run", reason="which are large, since small ones fail"))
+            results.append(Result(name, "not run", reason="since large ones wait until the small ones pass"))
         else:
             verdict = trial.attempt(case)
             results.append(Result.of(case, verdict))

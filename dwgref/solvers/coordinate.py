@@ -8,6 +8,7 @@ from typing import overload
 import numpy as np
 
 from dwgref.design.layouts import Filters
+from dwgref.design.least_squares import least_squares
 from dwgref.problem.problem import Problem
 from dwgref.runtime.arrays import Bools, Floats, Ints
 from dwgref.runtime.workers import Workers
@@ -55,7 +56,15 @@ class _Run:
         sweeps = max(int(block.sweeps[:, point].max()) for block in self.traces)
         solution = certified("coordinate", self.problem, float(lam), filters, self.tol, sweeps)
         stalled = not solution.converged and solution.cause is None and sweeps < self.max_iter
-        return replace(solution, cause=_STALLED) if stalled else solution
+        return self._unstalled(solution) if stalled else solution
+
+    def _unstalled(self, stalled: Solution) -> Solution:
+        """Free groups that depend on each other can defeat the kernel's Cholesky factor, but not the rows."""
+        problem, lam = self.problem, stalled.lam
+        refitted = least_squares(problem.design, problem.penalty.at(lam).free, stalled.filters)
+        second = certified("coordinate", problem, lam, refitted, self.tol, stalled.iterations)
+        best = second if second.objective < stalled.objective else stalled
+        return best if best.converged else replace(best, cause=best.cause or _STALLED)
 
     def doubtful(self) -> Bools:
         """The points that the kernel left short, or at which rounding may have misled it."""
