@@ -318,3 +318,29 @@ def test_an_overflow_in_the_moments_alone_is_rounding(monkeypatch):
     found = dwgref.certify(PAIR, 0.5, np.eye(2)[None] / 2)
     assert found.objective == pytest.approx(2 * 3 / 8)
     assert "predicted almost exactly" in found.cause
+
+
+@pytest.mark.parametrize(
+    ("zero", "trouble", "cause"),
+    [
+        (True, None, None),
+        (True, "total", "collinear"),
+        (True, "mean", "Centre"),
+        (False, "twin", "collinear"),
+    ],
+)
+def test_a_free_zero_series_is_not_blamed_for_a_gap(zero, trouble, cause):
+    """A solver gives up when rounding is blamed, so that takes some other trouble."""
+    x = np.random.default_rng(0).standard_normal((40, 6))
+    x[:, 0] *= not zero
+    x[:, 5] *= zero  # and one that is not free excuses nothing
+    x[:, 1] = {"total": x[:, 2] + x[:, 3], "twin": x[:, 2] + 1e-9 * x[:, 1]}.get(trouble, x[:, 1])
+    x[:, 4] += 1e7 * (trouble == "mean")
+    weights = np.ones((6, 6))
+    weights[2, :4] = 0
+    problem = Problem.from_series(x, 2, weights=weights)
+    coefs = dwgref.refit(problem, np.tile((np.arange(6) != 1) | (trouble != "twin"), (6, 1)))
+    coefs[0, 3, 3] += 0.1
+    found = dwgref.certify(problem, 1e-3, coefs, tol=1e-8)
+    assert found.gap > 1e-6
+    assert found.cause is None if cause is None else cause in found.cause

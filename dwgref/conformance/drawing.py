@@ -61,6 +61,7 @@ def _weights(recipe: Recipe, rng: np.random.Generator) -> Floats:
     weights = {
         "ones": np.ones((n, n)),
         "equal": np.full((n, n), 0.4),
+        "own": 1 - 0.8 * np.eye(n),
         "uneven": uneven,
         "by source": np.tile(uneven[0], (n, 1)),
         "by target": np.tile(uneven[0], (n, 1)).T,

@@ -16,7 +16,16 @@ _WIDE_SERIES = 12
 _BIG_SIZES = ("131-series", "order-33", "23001-rows")
 _REVISITS = (0.5, 0.1, 0.002, 0.3, 0.002, 0.9)
 _FULL_PENALTY = ("elastic-net-0.1", "uneven-weights", "free-own-lags", "forbidden-edges")
-_CHANGES = ("outliers", "lambda-zero", "large-lambda", "ridge", *_FULL_PENALTY, "order-5", "5003-rows")
+_CHANGES = (
+    "outliers",
+    "lambda-zero",
+    "large-lambda",
+    "ridge",
+    *_FULL_PENALTY,
+    "order-5",
+    "5003-rows",
+    "explosive",
+)
 _USUAL_FITS = {
     "full": _FULL_PENALTY,
     "poster": ("free-own-lags",),
@@ -51,7 +60,7 @@ _LAMBDAS = [
     ("far-above-lambda-max",),
 ]
 _RIDGES = [("",), ("elastic-net-0.1", "elastic-net-0.7"), ("ridge",)]
-_WEIGHTS = [("",), ("uneven-weights", "uneven-weights", "equal-weights", "weights-by-source")]
+_WEIGHTS = [("",), ("uneven-weights", "cheap-own-lags", "equal-weights", "weights-by-source")]
 _FREE = [("",), ("free-own-lags", "free-own-lags", "free-edges", "free-series")]
 _FORBIDDEN = [("",), ("forbidden-edges", "forbidden-edges", "forbidden-series", "forbidden-own-lags")]
 _SHAPES = [("",), ("fewer-rows-than-unknowns",)]

@@ -179,6 +179,7 @@ LEVELS = (
     Level("ridge", "l2_ratio", 1.0, masks=True),
     Level("equal-weights", "weights", "equal"),
     Level("uneven-weights", "weights", "uneven"),
+    Level("cheap-own-lags", "weights", "own"),
     Level("weights-by-source", "weights", "by source"),
     Level("weights-by-target", "weights", "by target", extreme=True),
     Level("weights-300-apart", "weights", "spread", stiff=True),

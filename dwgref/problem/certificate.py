@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dwgref.design.layouts import Filters
+from dwgref.design.layouts import Filters, from_rows
 from dwgref.design.residuals import Source, target_blocks
 from dwgref.problem.dual_points import Dual
 from dwgref.problem.problem import Problem
@@ -87,7 +87,15 @@ def certify(
     shortfall = sharp.gap - tol
     sharpened = sharp is not quick and sharp.objective < np.inf  # an overflow is the coefficients' own fault
     down_to_rounding = sharpened and 0 < _SMALL_SHARE * shortfall <= quick.allowance
+    if not sharp.collinear and quick.blur < _NEGLIGIBLE:
+        down_to_rounding = down_to_rounding and not _frees_a_zero_column(problem)
     return Certificate(sharp.objective, sharp.gap, quick.cause() if down_to_rounding else None)
+
+
+def _frees_a_zero_column(problem: Problem) -> bool:
+    """The moments take such a column for a direction lost to rounding, though it holds no solver up."""
+    sizes = from_rows(problem.moments.past_size[None], problem.order)
+    return bool(((sizes == 0) & problem.penalty.free).any())
 
 
 @dataclass(frozen=True)
