@@ -119,8 +119,8 @@ def test_groups_lie_just_either_side_of_their_threshold():
 
 @given(st.integers(0, 1000))
 def test_screening_fails(seed):
-    """The strong rule discards a group that is an edge."""
-    case = draw("screening", Recipe(graph="hidden source", share=0.7, seed=seed), "single")
+    """On any seed, the strong rule discards a group that is an edge."""
+    case = Catalogue(seed=seed)["screening-003"]
     discarded = pulls(case, 0 * case.truth) < 2 * case.lam - case.problem.lambda_max
     assert (discarded & case.truth.any(axis=0)).any()
 
