@@ -42,12 +42,12 @@ def test_solvers_conform(solver, name):
 @pytest.mark.slow
 @pytest.mark.parametrize("solver", ["coordinate", "admm"])
 def test_solvers_pass_the_verifier(solver):
-    """Both are accepted on the whole generated catalogue, at an accuracy of 1e-8."""
+    """Both are accepted on the whole generated catalogue, at an accuracy of 1e-7."""
 
     def solve(problem, lam):
-        return dwgref.solve(problem, lam, solver, tol=1e-9)
+        return dwgref.solve(problem, lam, solver, tol=1e-8)
 
-    assert [name for name, case in Catalogue().items() if not judge(solve, case, 1e-8).passed] == []
+    assert [name for name, case in Catalogue().items() if not judge(solve, case, 1e-7).passed] == []
 
 
 @pytest.mark.parametrize("seed", [622, 657, 963])

@@ -48,7 +48,8 @@ def _mistakes(problem: Problem, lam: float, coefs: Floats) -> Iterator[tuple[str
     yield "the weights are ignored", with_penalty(weights=np.ones_like(weights))
     yield "the weights are transposed: weights[i, j] is for j -> i", with_penalty(weights=weights.T)
     centred = Problem.from_regression(Z - Z.mean(axis=0), Y - Y.mean(axis=0), a, weights=weights)
-    yield "the data are centred, or an intercept is fitted: the problem has neither", (centred, lam, coefs)
+    if centred.future.any():
+        yield "the data are centred, or an intercept is fitted", (centred, lam, coefs)
     if lam > 0 and 0 < (factor := _implied_lambda(problem, coefs) / lam) < np.inf:
         yield (
             f"lambda is off by a factor of {factor:.3g}{_origin(problem, factor)}",
