@@ -50,7 +50,8 @@ def _mistakes(problem: Problem, lam: float, coefs: Floats) -> Iterator[tuple[str
     centred = Problem.from_regression(Z - Z.mean(axis=0), Y - Y.mean(axis=0), a, weights=weights)
     if centred.future.any():
         yield "the data are centred, or an intercept is fitted", (centred, lam, coefs)
-    if lam > 0 and 0 < (factor := _implied_lambda(problem, coefs) / lam) < np.inf:
+    telling = lam > 0 and np.count_nonzero(coefs.any(axis=0)) > 1  # a lone group suits some lambda or other
+    if telling and 0 < (factor := _implied_lambda(problem, coefs) / lam) < np.inf:
         yield (
             f"lambda is off by a factor of {factor:.3g}{_origin(problem, factor)}",
             with_penalty(factor=factor),

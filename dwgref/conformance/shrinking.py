@@ -30,13 +30,17 @@ def shrink(
                 smaller = draw(case.name, replace(simpler, seed=seed), case.mode)
                 if smaller.features.isdisjoint(unsupported) and _adds_no_trouble(smaller, case):
                     found = attempt(smaller)
-                    if found.failures.keys() & verdict.failures.keys() and not found.excess < least_excess:
+                    if _alike(found, verdict) and not found.excess < least_excess:
                         return smaller, found
         return None
 
     while case.recipe is not None and (smaller := step(case.recipe)):
         case, verdict = smaller
     return case, verdict
+
+
+def _alike(first: Verdict, second: Verdict) -> bool:
+    return bool(first.failures.keys() & second.failures.keys()) and first.cause == second.cause
 
 
 def _adds_no_trouble(smaller: Case, case: Case) -> bool:
