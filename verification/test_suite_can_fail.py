@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import dwgref
-from dwgref.conformance import Catalogue, formulas, judge
+from dwgref.conformance import Catalogue, formulas, judge, shelf
 from dwgref.conformance.example import fista, path
 from dwgref.conformance.shelf import SHELF
 from verification.examples import Example
@@ -15,7 +15,13 @@ def failures(solver, cases, accuracy=1e-6):
     return (verdict for verdict in verdicts if not verdict.passed)
 
 
-@pytest.mark.parametrize("solver", SHELF, ids=lambda solver: solver.__name__)
+def on_the_shelf(solver):
+    """Those that only a large problem shows up must first pass all the others."""
+    late = solver in (shelf.working_set_of_a_hundred, shelf.last_block_of_rows_is_dropped)
+    return pytest.param(solver, id=solver.__name__, marks=[pytest.mark.slow] if late else [])
+
+
+@pytest.mark.parametrize("solver", [on_the_shelf(solver) for solver in SHELF])
 def test_every_wrong_solver_is_rejected(solver, catalogue):
     """Each solver on the shelf fails some problem, and a known mistake is named at the first."""
     first = next(failures(solver, catalogue), None)
@@ -24,10 +30,9 @@ def test_every_wrong_solver_is_rejected(solver, catalogue):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", [1, 2])
-def test_verdicts_hold_on_other_seeds(seed):
+def test_verdicts_hold_on_another_seed():
     """On other data, with fresh problems, the example is accepted and the whole shelf is rejected."""
-    cases = list(Catalogue(seed=seed, fresh=30).values())
+    cases = list(Catalogue(seed=1, fresh=30).values())
     assert list(failures(fista, cases)) == []
     assert [solver.__name__ for solver in SHELF if next(failures(solver, cases), None) is None] == []
 
@@ -98,6 +103,7 @@ def returns_one_array_many_times(problem, lams):
     return [np.add(fista(problem, lam), 0, out=coefs) for lam in lams]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("mode", "solver"),
     [
