@@ -31,6 +31,6 @@ from .solvers.solve import solve as solve
 from .solvers.solve import solve_path as solve_path
 from .solvers.witness import incoherence as incoherence
 from .solvers.witness import primal_dual_witness as primal_dual_witness
-from .tables.files import read_table as read_table
 
 __version__: str
+from .series.reading import read_table as read_table

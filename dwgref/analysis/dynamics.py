@@ -15,8 +15,8 @@ from dwgref.runtime.arrays import Floats, Ints
 from dwgref.runtime.wording import listing
 from dwgref.series.door import exog_label
 from dwgref.series.terms import TermColumns, Timeline
-from dwgref.tables.arrow import native_times
-from dwgref.tables.time_columns import is_temporal
+from dwgref.tables.dates import is_temporal
+from dwgref.tables.frames import native_times
 
 _EXTRA_LAGS = 8
 _SHORT_LEAD = 1000  # steps that take less time to run than the spectral radius may take to find

@@ -102,14 +102,22 @@ def fit(
         The column or columns that say which trial each row belongs to.
     dayfirst
         Whether a date such as 01/02/2024 starts with the day, where the data do not tell.
+    transpose
+        Whether each row is a series, and time runs along the columns. By default that is so if dates or
+        years head the columns, and a table that leaves it in doubt is refused.
+    pivot
+        For a table in long format, the column or columns that say which series each row belongs to. They
+        are found if there is one column of values.
+    missing
+        More values that mean "missing", such as -1 or "mq".
     transform
-        ``"log"``, ``"diff"`` or ``"logdiff"``; a list of them; or a mapping from series to either. Unless
-        it is a mapping, it covers `exog` too, but for indicators and regressors that have no log.
+        ``"log"``, ``"diff"``, ``"logdiff"`` or ``"growth"`` (the relative change); a list of them; or a
+        mapping from series to either. Unless it is a mapping, it covers `exog` too, but for indicators and regressors that have no log.
     fill
         Carry the last value forward across gaps of at most this many steps.
     keep_glitches
-        Fit every value. By default, codes such as -9999 and up to three lone values in a series are
-        taken as missing if they lie about 100 standard deviations from the rest.
+        Fit every value. By default, a code such as -200 that is repeated far outside the rest is taken
+        as missing, and so are up to three lone values about 100 standard deviations out.
 
     Examples
     --------
@@ -131,7 +139,7 @@ def fit(
 
     panel = replace(as_panel(data, exog, **options), bridges=flag("bridge", bridge))
     require_memory(len(panel.values), panel.n_series, order or 1)
-    required, forbidden = edge_mask(require, panel.names, "require"), edge_mask(forbid, panel.names, "forbid")
+    required, forbidden = edge_mask(require, panel, "require"), edge_mask(forbid, panel, "forbid")
     series = _standardised(panel, terms, order or max_order or 1, int(required.sum(axis=1).max()))
     prepared = adjusted(series, terms) if adjust else unadjusted(series)
     series, ties = prepared.series, prepared.ties

@@ -121,8 +121,8 @@ def placebo(data: Any, *, repeats: int = 5, seed: int = 0, **options: Any) -> Pl
 
     preparation = {name: options.pop(name) for name in DataOptions.__annotations__ if name in options}
     panel = as_panel(data, options.pop("exog", None), **preparation)
-    required = edge_mask(options.pop("require", None), panel.names, "require")
-    forbidden = edge_mask(options.pop("forbid", None), panel.names, "forbid")
+    required = edge_mask(options.pop("require", None), panel, "require")
+    forbidden = edge_mask(options.pop("forbid", None), panel, "forbid")
     open_pairs = _open_pairs(panel, known=required | forbidden)
     options["forbid"] = [(source, target) for target, source in np.argwhere(forbidden).tolist()]
     parting = way_to_part(panel, network.selection.order, network.terms)

@@ -55,7 +55,7 @@ def geweke(
     0.7
     """
     panel = as_panel(data, exog, **options)
-    x, y, z = roles(panel.names, source, target, given)
+    x, y, z = roles(panel.names, source, target, given, panel.set_aside)
     standardised = standardise(panel.among(x + y + z), terms)
     sample = Sample.of(standardised, classical_order(standardised, order))
     extras = [_features_of(sample, series, features) for series in range(len(x + y + z))]

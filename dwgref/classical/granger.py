@@ -113,7 +113,7 @@ def granger_test(
     ((1, 296), True)
     """
     statistic, panel = Statistic.named(kind, robust, df), _panel(data, exog, bridge, options)
-    x, y, z = roles(panel.names, source, target, given)
+    x, y, z = roles(panel.names, source, target, given, panel.set_aside)
     sources, targets, others = (list(panel.names[group]) for group in (x, y, z))
     standardised = standardise(panel.among(x + y + z), terms)
     x, y = list(range(len(x))), list(range(len(x), len(x) + len(y)))

@@ -120,7 +120,12 @@ def _model(command: argparse.ArgumentParser) -> None:
         help="auto, none, trend, quadratic, daily, weekly, yearly, levels, slopes, response, "
         "or a period in steps")  # fmt: skip
     add("--exog", metavar="NAME", action=_Several, help="columns that enter every equation as regressors")
-    add("--transform", metavar="NAME", action=_Several, help="log, diff or logdiff, applied to every column")
+    add(
+        "--transform",
+        metavar="NAME",
+        action=_Several,
+        help="log, diff, logdiff or growth, applied to every column",
+    )
     add("--fill", type=int, metavar="STEPS", help="carry values forward across gaps up to this long")
     add("--bridge", action=argparse.BooleanOptionalAction,
         help="whether a gap costs only its own equation (default: in a fit, not a test)")  # fmt: skip
@@ -219,7 +224,7 @@ def _data(command: argparse.ArgumentParser) -> None:
         "files",
         nargs="+",
         metavar="FILE",
-        help="CSV, TSV, Excel, Parquet or NumPy, or - for standard input; several are trials",
+        help="CSV, TSV, Excel, Parquet, NumPy, Stata or MATLAB, or - for standard input; several are trials",
     )
     files.required = False  # `parse` may yet find them
     add = command.add_argument_group("reading the file").add_argument
@@ -239,6 +244,13 @@ def _data(command: argparse.ArgumentParser) -> None:
         action="store_false",
         help="take no column for the trials, whatever its name",
     )
+    add("--transpose", action=argparse.BooleanOptionalAction, help="whether each row is a series")
+    add(
+        "--pivot",
+        metavar="NAME",
+        action=_Several,
+        help="in long format, the columns that name each row's series",
+    )
     add(
         "--dayfirst",
         action=argparse.BooleanOptionalAction,
@@ -256,8 +268,9 @@ def _data(command: argparse.ArgumentParser) -> None:
     )
     add("--decimal", metavar="CHAR", help="the decimal mark")
     add("--encoding", help="for text that is not UTF-8, UTF-16 or Latin-1")
-    add("--sheet", metavar="NAME", help="the sheet of a workbook")
+    add("--sheet", metavar="NAME", help="the sheet of a workbook, or the array of a MATLAB or .npz file")
     add("--missing", metavar="VALUE", action=_Several, help="more values that mean missing, such as -9999")
+    add("--transform-row", type=int, metavar="LINE", help="apply this line's codes, as in FRED-MD")
     add("--number-repeats", action="store_true", help="call the second column named x 'x (2)', and so on")
 
 

@@ -16,6 +16,7 @@ from dwgref.runtime.wording import printable
 
 FILES = ("edges.csv", "network.graphml", "network.png", "summary.txt", "network.npz")
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_QUOTED_OR_LINE_END = re.compile(r'("[^"]*")|\r\n')
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -45,7 +46,10 @@ def as_csv(table: pd.DataFrame) -> str:
         return f"'{name}" if isinstance(name, str) and _FORMULA.match(name) else name
 
     names = {column: [guarded(name) for name in table[column]] for column in ("source", "target")}
-    return table.assign(**names).to_csv(index=False, lineterminator="\n")
+    text = table.assign(**names).to_csv(
+        index=False, lineterminator="\r\n"
+    )  # so that either character is quoted
+    return _QUOTED_OR_LINE_END.sub(lambda found: found[1] or "\n", text)
 
 
 def check_folder(folder: Path, overwrite: bool) -> None:
@@ -83,7 +87,7 @@ def _write_files(network: Network, paths: list[Path]) -> None:
     from dwgref.graphs.drawing import figure_size
 
     edges, graphml, picture, summary, saved = paths
-    edges.write_text(as_csv(network.edges), "utf-8")
+    edges.write_text(as_csv(network.edges), "utf-8", newline="")
     labels = {name: _NOT_XML.sub(lambda found: repr(found[0])[1:-1], str(name)) for name in network.names}
     networkx.write_graphml(networkx.relabel_nodes(network.to_networkx(), labels), graphml)
     figure = Figure(figure_size(len(network.names)), layout="constrained")

@@ -66,7 +66,8 @@ class Problem:
         ----------
         x, **options
             As for :func:`dwgref.fit`: rows are put in time order, trials are matched by name, and nothing
-            is lagged across a gap or a join. But every value counts unless ``keep_glitches=False``.
+            is lagged across a gap or a join. But every value counts unless ``keep_glitches=False``, and
+            rows are time unless ``transpose=True``.
         l2_ratio
             The ridge share, 0 unless given.
         penalize_own_lags
@@ -84,6 +85,7 @@ class Problem:
         if "exog" in options:
             raise ValueError("A Problem has no exog: it is exactly the formula. dwgref.fit takes it.")
         options.setdefault("keep_glitches", True)
+        options.setdefault("transpose", False)
         panel = as_panel(x, None, **options)
         design = inputs.lag_design(panel, order)
         weighted = inputs.weighted(penalty, l2_ratio, weights, penalize_own_lags, design, panel.names)

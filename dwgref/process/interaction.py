@@ -1,6 +1,6 @@
 """Geweke's measures, from the prediction errors of a full model and of two reduced ones."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -39,10 +39,17 @@ class Interaction:
 
 
 def roles(
-    names: pd.Index, source: Names, target: Names, given: Names | None
+    names: pd.Index,
+    source: Names,
+    target: Names,
+    given: Names | None,
+    set_aside: Mapping[Hashable, str] | None = None,
 ) -> tuple[list[int], list[int], list[int]]:
     """The positions of the source, the target and what is conditioned on: all the rest by default."""
-    x, y, z = ([position_of(name, names) for name in as_list(group)] for group in (source, target, given))
+    x, y, z = (
+        [position_of(name, names, set_aside=set_aside) for name in as_list(group)]
+        for group in (source, target, given)
+    )
     if not x or not y:
         raise ValueError("source and target must each name at least one series.")
     if repeated := [names[k] for k in set(x + y + z) if (x + y + z).count(k) > 1]:

@@ -14,7 +14,7 @@ from dwgref.process import dynamics, kalman, stability
 from dwgref.process.interaction import Interaction, Measure, interaction, roles
 from dwgref.runtime.arguments import Names, as_list, number_in, position_of, step_count, whole_number
 from dwgref.runtime.arrays import Floats
-from dwgref.tables.time_columns import is_temporal
+from dwgref.tables.dates import is_temporal
 
 Seed = int | Sequence[int] | np.random.Generator | None
 _LYAPUNOV_LIMIT = 600  # states; the equation costs their cube

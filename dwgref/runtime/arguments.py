@@ -2,13 +2,13 @@
 
 import difflib
 import numbers
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from dwgref.runtime.arrays import Floats
-from dwgref.runtime.wording import listing
+from dwgref.runtime.wording import listing, printable
 
 Names = Hashable | Sequence[Hashable]
 MOST_STEPS = 100_000  # a few seconds' work, and far beyond what any fit can foresee
@@ -78,14 +78,28 @@ def lambdas(lams: Any) -> Floats:
     return np.array(values)
 
 
-def position_of(name: Hashable, known: Iterable[Hashable], kind: str = "series") -> int:
-    """Where `name` stands in `known`; an unknown one is an error that suggests the nearest."""
+def spelled_alike(name: Hashable, known: Iterable[Hashable]) -> list[int]:
+    """The command line spells a numbered column as text, and a hidden character as messages print it."""
+    return [k for k, item in enumerate(known) if str(name) in (str(item), printable(item))]
+
+
+def position_of(
+    name: Hashable,
+    known: Iterable[Hashable],
+    kind: str = "series",
+    set_aside: Mapping[Hashable, str] | None = None,
+) -> int:
+    """Where `name` stands in `known`; an unknown one is an error that says why it was `set_aside`,
+    or else suggests the nearest.
+    """
     known = list(known)
     texts = [str(item) for item in known]
     if isinstance(name, Hashable) and name in known:
         return known.index(name)
-    if texts.count(str(name)) == 1:  # the command line spells a numbered column as text
-        return texts.index(str(name))
+    if len(alike := spelled_alike(name, known)) == 1:
+        return alike[0]
+    if set_aside and (alike := spelled_alike(name, set_aside)):
+        raise ValueError(f"{name!r} is not a series: {list(set_aside.values())[alike[0]]}.")
     folded = [text.casefold() for text in texts]
     nearest = difflib.get_close_matches(str(name).casefold(), folded, n=1, cutoff=0.5)
     hint = (

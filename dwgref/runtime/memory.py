@@ -4,6 +4,8 @@ from pathlib import Path
 
 import psutil
 
+from dwgref.runtime.wording import option
+
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
@@ -35,6 +37,6 @@ def require_memory(n_rows: int, n_series: int, order: int) -> None:
     if n_series > 10 * n_rows:
         advice += (
             f" The table has {n_rows:,} rows and {n_series:,} columns, and rows must be time:"
-            " if each row is a series, transpose it."
+            f" if each row is a series, use {option('transpose', True)}."
         )
     require_bytes(memory_needed(n_series, order), f"{n_series:,} series at order {order}", advice)

@@ -12,12 +12,14 @@ from dwgref.runtime.arguments import as_list, position_of
 from dwgref.runtime.arrays import Bools, Floats
 from dwgref.runtime.wording import listing
 from dwgref.series.collinear import Collinearity
+from dwgref.series.panel import Panel
 
 Edges = Iterable[tuple[Hashable, Hashable]]
 
 
-def edge_mask(edges: Any, names: pd.Index, what: str) -> Bools:
+def edge_mask(edges: Any, panel: Panel, what: str) -> Bools:
     """(source, target) pairs, a table of them or a labelled graph, as a mask indexed [target, source]."""
+    names = panel.names
     edges = edges if isinstance(edges, Mapping) else graph_table(edges)
     if isinstance(edges, pd.DataFrame) and not {"source", "target"} <= set(edges.columns):
         if not has_labels(edges):
@@ -30,7 +32,10 @@ def edge_mask(edges: Any, names: pd.Index, what: str) -> Bools:
         pair = as_list(given) if isinstance(given, tuple | list | np.ndarray) else []
         if len(pair) != 2:
             raise ValueError(f"{what} must be a list of (source, target) pairs, but it holds {given!r}.")
-        source, target = (names.get_loc(name) if name in names else position_of(name, names) for name in pair)
+        source, target = (
+            names.get_loc(name) if name in names else position_of(name, names, set_aside=panel.set_aside)
+            for name in pair
+        )
         if source == target:
             raise ValueError(
                 f"{what} holds {tuple(pair)!r}, but a series' own lags are always fitted and are no edge."

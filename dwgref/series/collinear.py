@@ -77,6 +77,8 @@ def notes_on_series(
 ) -> list[str]:
     """What the user should know of constant series, which may have `stepped`, and of the tied `groups`."""
     panel, notes = standardised.panel, []
+    if panel.n_series == 1:
+        notes.append(f"{listing(panel.names)} is the only series, so there was nothing to relate.")
     if (constant := panel.constant & np.logical_not(stepped)).any():
         notes.append(f"Constant, and so without edges: {listing(panel.names[constant])}.")
     if (pegged := panel.constant & stepped).any():

@@ -13,9 +13,9 @@ from dwgref.series.glitches import without_glitches
 from dwgref.series.panel import Panel
 from dwgref.series.preparation import Transform, fill_forward, transformed, transformed_names
 from dwgref.series.stray_rows import without_closed_days, without_far_dates
-from dwgref.tables.arrow import native_times
-from dwgref.tables.frames import frames_of
-from dwgref.tables.table import Trial
+from dwgref.tables.frames import frames_of, native_times
+from dwgref.tables.sideways import refuse_channels_first
+from dwgref.tables.table import Table, Trial
 from dwgref.tables.tidy import TableOptions, tidy
 from dwgref.tables.trials import distinct
 
@@ -74,6 +74,7 @@ def as_panel(data: Any, exog: Any = None, **options: Unpack[DataOptions]) -> Pan
         trial=np.repeat(np.arange(len(tables)), [len(table) for table in tables]),
         notes=notes,
         transformed_names=transformed_names(transform, columns),
+        set_aside={**trials[0].set_aside, **dict.fromkeys(columns[empty], "every value is missing")},
     )
 
 
@@ -84,6 +85,8 @@ def _tidied(frames: list[pd.DataFrame], exog_names: list[Hashable], options: Any
             trials += tidy(frame, keep=exog_names, **options)
         except ValueError as error:
             raise ValueError(f"Trial {number}: {error}" if len(frames) > 1 else str(error)) from None
+    if options.get("transpose") is None and not isinstance(frames[0], Table):  # which the reader has settled
+        refuse_channels_first([trial.frame for trial in trials])
     return trials
 
 
@@ -146,8 +149,10 @@ def _same_columns(tables: list[pd.DataFrame], names: list[str]) -> list[pd.DataF
         if table.columns.equals(columns):
             continue
         if len(odd := columns.symmetric_difference(table.columns, sort=False)):
+            common = [column for column in columns if all(column in other.columns for other in tables)]
+            advice = f" Choose the common ones with {option('columns', common)}." if len(common) > 1 else ""
             raise ValueError(
                 f"Trials {names[0]!r} and {name!r} do not hold the same series: {listing(odd)} is in "
-                f"only one. Choose the common ones with {option('columns', ['NAME', '...'])}."
+                f"only one.{advice}"
             )
     return [table if table.columns.equals(columns) else table[columns] for table in tables]

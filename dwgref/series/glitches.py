@@ -1,4 +1,6 @@
-"""Readings that cannot be data. Left in, one of them would hold all of its series' variance."""
+"""Readings that cannot be data. Left in, a few of them would hold all of their series' variance."""
+
+import re
 
 import numpy as np
 import pandas as pd
@@ -6,30 +8,45 @@ import pandas as pd
 from dwgref.runtime.arrays import Bools, Floats
 from dwgref.runtime.wording import counted, listing, option
 
-_FAR = 30  # times the range of the middle nine tenths, which for Gaussian data is 100 standard deviations
-_NEAR = 3
+# Distances are in spreads: the range of the middle nine tenths, or 3.3 standard deviations of Gaussian data.
+_FAR, _NEAR = 30, 3  # for a lone spike, and for its neighbours
+_APART = 2  # the empty stretch that makes a repeated value a code
+_APART_IF_NINES = 1
+_APART_IF_KNOWN = 0.1  # for a value that is a code in another series
 _FEW = 3  # more spikes than this may be a series of events
-_CODES = [10.0**digits - 1 for digits in range(2, 9)]
+_RARE = 0.05  # a zero that is more common is a state, such as "off"
+_FEWEST_VALUES, _FEWEST_DISTINCT = 20, 10
+_MOST_CODES = 4  # in one series
+_NINES = re.compile(r"-?9[9.]*9|-9")
 _SAMPLE = 2000
 
 
 def without_glitches(trials: list[pd.DataFrame], notes: list[str]) -> list[pd.DataFrame]:
-    """Mark as missing each far-out code such as -9999, and up to three lone far-out values in a series."""
+    """Mark as missing each code such as -200 or -9999, and up to three lone far-out values in a series."""
     values = np.vstack([trial.to_numpy() for trial in trials]) if len(trials) > 1 else trials[0].to_numpy()
-    sample = pd.DataFrame(values[:: -(-len(values) // _SAMPLE)])
-    low, high = sample.mask(sample.abs().isin(_CODES)).quantile([0.05, 0.95]).to_numpy() / 2
-    spread, enough = high - low, sample.count().to_numpy() >= 30  # halved, so that nothing overflows
-    beyond = np.fmax(np.fmax.reduce(values) / 2 - high, low - np.fmin.reduce(values) / 2)
-    found = {
-        column: rows
-        for column in np.flatnonzero(enough & (spread > 0) & (beyond / _FAR > spread))
-        if (rows := _glitches(values[:, column], low[column], high[column])).any()
+    sample = pd.DataFrame(values[:: -(-len(values) // _SAMPLE)] / 2)  # halved, so that nothing overflows
+    lowest, highest = np.fmin.reduce(values), np.fmax.reduce(values)
+    inner = sample.mask((sample == lowest / 2) | (sample == highest / 2))
+    low, high = inner.quantile([0.25, 0.75]).to_numpy()
+    stands_out = ~(np.fmax(highest / 2 - high, low - lowest / 2) / (2 * _APART_IF_NINES) <= high - low)
+    is_repeated = ((values == lowest).sum(axis=0) > 1) | ((values == highest).sum(axis=0) > 1)
+    is_far = np.fmax(highest / 2 - high, low - lowest / 2) / _NEAR > high - low
+    suspects = np.flatnonzero(stands_out & (is_repeated | is_far))
+
+    found = {column: _codes(values[:, column], set()) for column in suspects}
+    known = {code for codes in found.values() for code in codes} - {0}
+    for column in np.flatnonzero(np.isin(lowest, list(known)) | np.isin(highest, list(known))):
+        found[column] = _codes(values[:, column], known)
+    masks = {column: np.isin(values[:, column], codes) for column, codes in sorted(found.items())}
+    masks = {
+        column: coded | _spikes(np.where(coded, np.nan, values[:, column])) for column, coded in masks.items()
     }
-    if not found:
+    masks = {column: rows for column, rows in masks.items() if rows.any()}
+    if not masks:
         return trials
     mask = np.zeros(values.shape, bool)
-    mask[:, list(found)] = np.column_stack(list(found.values()))
-    which = f"{counted(int(mask.sum()), 'value')} of {listing(trials[0].columns[list(found)])}"
+    mask[:, list(masks)] = np.column_stack(list(masks.values()))
+    which = f"{counted(int(mask.sum()), 'value')} of {listing(trials[0].columns[list(masks)])}"
     notes.append(
         f"Took {which} as missing, for lying far outside the rest, such as {values[mask][0]:g}. "
         f"To fit them, use {option('keep_glitches', True)}."
@@ -37,8 +54,47 @@ def without_glitches(trials: list[pd.DataFrame], notes: list[str]) -> list[pd.Da
     return [trial.mask(part) for trial, part in zip(trials, np.split(mask, np.cumsum([*map(len, trials)])))]
 
 
-def _glitches(series: Floats, low: float, high: float) -> Bools:
+def _codes(series: Floats, known: set[float]) -> list[float]:
+    """The exact values at either end of a series that an empty stretch parts from all the others."""
+    ordered, codes = np.sort(series[~np.isnan(series)]), list[float]()
+    distinct = np.unique(ordered)
+    for end in (distinct[:_MOST_CODES], distinct[::-1][:_MOST_CODES]):
+        for k in reversed(range(len(end))):  # from the inside, since one code may lie beyond another
+            beyond = [float(value) for value in end[: k + 1]]
+            if any(value % 1 and not _is_nines(value) for value in beyond[:-1]):
+                continue
+            rest = ordered[~np.isin(ordered, [*beyond, *codes])]
+            if _is_code(beyond[-1], int(np.sum(ordered == beyond[-1])), rest, known):
+                codes += beyond
+                break
+    return codes
+
+
+def _is_code(value: float, count: int, rest: Floats, known: set[float]) -> bool:
+    if not len(rest):
+        return value in known
+    low, high = np.quantile(rest / 2, [0.05, 0.95])
+    gap, span = np.abs(rest / 2 - value / 2).min(), rest[-1] / 2 - rest[0] / 2
+    if value in known:
+        return bool(gap > _APART_IF_KNOWN * (high - low))
+    if len(rest) < _FEWEST_VALUES or not high > low or (value == 0 and count > _RARE * len(rest)):
+        return False
+    if _is_nines(value):
+        return bool(gap / (_APART_IF_NINES if count > 1 else _FAR) > high - low)
+    is_varied = len(np.unique(rest)) >= _FEWEST_DISTINCT  # a few levels may lie at any distances
+    return bool(
+        count > 1 and gap / _APART > high - low and gap / (1 if is_varied else _FEWEST_DISTINCT) > span
+    )
+
+
+def _is_nines(value: float) -> bool:
+    return bool(_NINES.fullmatch(f"{value:.7g}"))
+
+
+def _spikes(series: Floats) -> Bools:
+    if np.isfinite(series).sum() < 30:
+        return np.zeros(len(series), bool)
+    low, high = np.nanquantile(series / 2, [0.05, 0.95])
     beyond = np.fmax(series / 2 - high, low - series / 2)
     far, unusual = beyond / _FAR > high - low, np.pad(beyond / _NEAR > high - low, 1)
-    coded, lone = far & np.isin(np.abs(series), _CODES), far & ~unusual[:-2] & ~unusual[2:]
-    return coded | (lone & (np.sum(far & ~coded) <= _FEW))
+    return far & ~unusual[:-2] & ~unusual[2:] & (far.sum() <= _FEW) & (high > low)

@@ -1,7 +1,7 @@
 """The caller's data as one matrix of trials laid end to end, with its gaps known."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -30,6 +30,8 @@ class Panel:
         Each row's step number within its trial, and the trial's position.
     transformed_names
         The columns that the caller had transformed.
+    set_aside
+        Why each other column of the table is no series.
     bridges
         Whether a row serves although some series are missing from it.
     parts_recordings
@@ -47,6 +49,7 @@ class Panel:
     trial: Ints
     notes: list[str]
     transformed_names: frozenset[Hashable] = frozenset()
+    set_aside: Mapping[Hashable, str] = field(default_factory=dict)
     bridges: bool = False
     parts_recordings: bool = False
 

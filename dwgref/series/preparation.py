@@ -12,7 +12,16 @@ from dwgref.runtime.wording import counted, listing, option
 from dwgref.series.cadence import Cadence
 
 Transform = str | Sequence[str]
-TRANSFORMS = {"log": ["log"], "diff": ["diff"], "logdiff": ["log", "diff"]}
+TRANSFORMS = {"log": ["log"], "diff": ["diff"], "logdiff": ["log", "diff"], "growth": ["growth"]}
+CODED_TRANSFORMS: dict[int, list[str]] = {  # McCracken and Ng's, in FRED-MD
+    1: [],
+    2: ["diff"],
+    3: ["diff", "diff"],
+    4: ["log"],
+    5: ["log", "diff"],
+    6: ["log", "diff", "diff"],
+    7: ["growth", "diff"],
+}
 _ALWAYS_ADDED = 100_000  # rows that `fill` may add to any data
 _MOST_ADDED_PER_ROW = 10
 
@@ -84,13 +93,17 @@ def transformed(
     follows = np.concatenate([np.diff(clock, prepend=clock[0]) == 1 for clock in clocks])
     if isinstance(transform, Mapping):
         plans = [([columns[position_of(name, columns)]], _steps(words)) for name, words in transform.items()]
-        notes += [_took(steps, listing(names)) for names, steps in plans if steps]
+        alike: dict[tuple[str, ...], list[Hashable]] = {}
+        for names, steps in plans:
+            alike.setdefault(tuple(steps), []).extend(names)
+        if phrases := [_of(steps, listing(names, 3)) for steps, names in alike.items() if steps]:
+            notes.append(_took(phrases))
     else:
         steps = _steps(transform)
         spared = [name for name in exog if _is_spared(values[:, [columns.get_loc(name)]], follows, steps)]
         plans = [([name for name in columns if name not in spared], steps)]
         covered = [name for name in exog if name not in spared]
-        notes.append(_took(steps, "every series" + (f" and of {listing(covered)}" if covered else "")))
+        notes.append(_took([_of(steps, "every series" + (f" and of {listing(covered)}" if covered else ""))]))
         if spared:
             notes.append(f"Did not transform {listing(spared)}: an indicator, or a regressor without a log.")
 
@@ -100,7 +113,7 @@ def transformed(
             values[:, at] = _apply(steps, values[:, at], follows)
         except _NoLog as error:
             raise ValueError(_why_no_log(error.values, names, trials)) from None
-    emptied = max(steps.count("diff") for _, steps in plans)  # these first rows are no gap
+    emptied = max(len(steps) - steps.count("log") for _, steps in plans)  # these first rows are no gap
     tables, new_clocks = [], []
     for trial, clock, part in zip(trials, clocks, np.split(values, np.cumsum([*map(len, trials)]))):
         start = min(emptied, len(trial) - 1)
@@ -123,8 +136,12 @@ def _steps(words: Transform) -> list[str]:
     ]
 
 
-def _took(steps: list[str], which: str) -> str:
-    return f"Took {', then '.join(steps)} of {which}; results are in those units."
+def _of(steps: Sequence[str], which: str) -> str:
+    return f"{', then '.join(steps)} of {which}"
+
+
+def _took(phrases: list[str]) -> str:
+    return f"Took {'; '.join(phrases)}; results are in those units."
 
 
 class _NoLog(Exception):
@@ -148,8 +165,11 @@ def _is_spared(values: Floats, follows: Bools, steps: list[str]) -> bool:
 def _apply(steps: list[str], values: Floats, follows: Bools) -> Floats:
     """`follows` marks the rows that are one step after the row above."""
     for step in steps:
+        before = np.where(follows[:, None], np.roll(values, 1, axis=0), np.nan)
         if step == "diff":
-            values = np.where(follows[:, None], values - np.roll(values, 1, axis=0), np.nan)
+            values = values - before
+        elif step == "growth":
+            values = values / np.where(before == 0, np.nan, before) - 1
         elif (values <= 0).any():
             raise _NoLog(values)
         else:

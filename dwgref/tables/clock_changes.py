@@ -28,9 +28,8 @@ def in_time_order(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     if table.index.has_duplicates:
         repeated = table.index[table.index.duplicated()].unique()
         raise ValueError(
-            f"These time stamps occur more than once: {listing(repeated, 4)}. Remove the repeats; "
-            f"or name a column of trials, as in {option('trial', 'NAME')}; or take the rows as they stand "
-            f"with {option('time', False)}."
+            f"These time stamps occur more than once: {listing(repeated, 4)}. Remove the repeats. "
+            f"If the rows are one evenly spaced recording all the same, use {option('time', False)}."
         )
     if table.index.is_monotonic_increasing and not reversed_rows:
         return table

@@ -10,20 +10,25 @@ from pandas.tseries.api import guess_datetime_format
 
 from dwgref.runtime.arrays import Floats
 from dwgref.runtime.wording import option
+from dwgref.tables.column_names import names_date, plain
 
 _NUMERIC_DATE = re.compile(r"^(\d{1,2})[-/. ](\d{1,2})[-/. ](\d{4}|\d{2})(?!\d)[ ,T]*")
 _TIME_OF_DAY = re.compile(
-    r"(?i)^(\d{1,2})(?:[:h]|(?=\d\d\s*(?:UTC|Z)))(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*(AM|PM)?\s*(?:UTC|Z)?$"
+    r"(?i)^(\d{1,3})(?:[:h.]|(?=\d\d\s*(?:UTC|Z)))([0-5]\d)(?:[:.]([0-5]\d(?:[.,]\d+)?))?\s*(AM|PM)?\s*(?:UTC|Z)?$"
 )
-_QUARTER = re.compile(r"(?i)^(?:(\d{4})[-:/ ]?Q([1-4])|Q([1-4])[-/ ]?(\d{4}))$")
-_RESPELLED = [
-    (re.compile(r"(?i)^(\d{4})[-: ]?M(\d{1,2})$"), r"\1-\2-01"),
-    (re.compile(r"^(\d{1,2})[-/](\d{4})$"), r"\2-\1-01"),
-    (re.compile(r"^(\d{4})[年./](\d{1,2})[月./](\d{1,2})日?"), r"\1-\2-\3"),
-    (re.compile(r"(?<=\d)(st|nd|rd|th)\b"), ""),
+_WEEK = r"^(\d{4})[- ]?W(\d\d?)$"
+_ZONE_NAME = r"(?<=[\dM]) (?!UTC|[AP]M\b)([A-Z]{2,4}[TZK])\b(?![-+])"
+_RESPELLED: list[tuple[str, Any]] = [
+    (r"(?i)^Q([1-4])[-/ ]?(\d{4})$", r"\2Q\1"),
+    (r"(?i)^(\d{4})[-:/ ]?Q([1-4])$", lambda quarter: f"{quarter[1]}-{3 * int(quarter[2]) - 2:02}-01"),
+    (r"(?i)^(\d{4})[-: ]?M(\d{1,2})$", r"\1-\2-01"),
+    (r"^(\d{1,2})[-/.](\d{4})$", r"\2-\1-01"),
+    (r"^(\d{4})[年./](\d{1,2})[月./](\d{1,2})日?", r"\1-\2-\3"),
+    (r"([ T]\d\d?)\.(\d\d)\.(\d\d)$", r"\1:\2:\3"),
+    (r"(?<=\d)(st|nd|rd|th)\b", ""),
 ]
+_SAMPLE = 500  # cells, which show how a column is written
 _NAMED_MONTH_FORMATS = ("%b-%y", "%b %y", "%d-%b-%y", "%d %b %y", "%b %Y", "%B %Y", "%b-%Y", "%Y-%b", "%Y %b")
-_DATE_NAMES = {"date", "datetime", "datum", "fecha"}
 _YEARS_PER_CYCLE, _CYCLE = 400, np.timedelta64(146_097, "D")  # after which the calendar repeats
 _IN_REACH = 1800  # a whole cycle from this year fits in nanoseconds
 _LEAST_SERIAL = 10_000  # a spreadsheet's day in 1927
@@ -31,21 +36,74 @@ _PLAUSIBLE = 0.9  # of packed dates lie in likely years; the rest may be mistype
 _PACKED_FORMATS = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 
 
+def is_temporal(column: pd.Series | pd.Index) -> bool:
+    return column.dtype.kind in "mM" or isinstance(column.dtype, pd.PeriodDtype)
+
+
 def parse_times(cells: pd.Series, dayfirst: bool | None) -> pd.Series | None:
     """Dates, or times of day, with NaT where a cell is neither; None unless most cells are."""
     text = cells.astype("string").fillna("").str.strip().str.lstrip("'")
-    if not text.str.contains(r"\d").mean() > 0.5:
+    if _share(text, r"\d") <= 0.5:
         return None
-    if text.str.match(_TIME_OF_DAY.pattern).mean() > 0.5:
+    if _share(text, _ZONE_NAME):
+        text = _without_zone(text)
+    for pattern, replacement in _RESPELLED:
+        if _share(text, pattern):
+            text = text.str.replace(re.compile(pattern), replacement, regex=True)
+    if _share(text, _WEEK) > 0.5:
+        return week_starts(*(part.astype(float) for _, part in text.str.extract(_WEEK).items()))
+    if _share(text, _TIME_OF_DAY) > 0.5 and (
+        _share(text, _NUMERIC_DATE) < 1 or not _may_be_dotted_dates(text)
+    ):
         return _times_of_day(text)
-    text = text.map(_respelled)
-    if text.str.match(_NUMERIC_DATE.pattern).mean() > 0.5:
-        dates = _day_and_month(text, dayfirst)
-    else:
-        dates = _first_format_that_fits(text)
+    if _share(text, r"^(\d+ days? )\d+:\d\d") > 0.5:
+        return pd.to_timedelta(text, errors="coerce")
+    dates = (
+        _day_and_month(text, dayfirst) if _share(text, _NUMERIC_DATE) > 0.5 else _first_format_that_fits(text)
+    )
     if not dates.notna().mean() > 0.5:
         return None
-    return dates if text.str.contains(r"\d{4}").mean() > 0.5 else _same_century(dates)
+    return dates if _share(text, r"\d{4}") > 0.5 else _same_century(dates)
+
+
+def week_starts(years: pd.Series, weeks: pd.Series) -> pd.Series:
+    """By ISO's weeks from Monday or epidemiology's from Sunday, whichever has week 53 where the data do.
+
+    In both, the first week holds 4 January.
+    """
+    fourth = pd.to_datetime(pd.DataFrame({"year": years, "month": 1, "day": 4}), errors="coerce")
+    calendars = (
+        fourth + pd.to_timedelta(7 * (weeks - 1) - (fourth.dt.day_of_week + shift) % 7, unit="D")
+        for shift in (0, 1)
+    )
+    return max(
+        calendars,
+        key=lambda dates: (
+            dates.nunique(),
+            -(dates.drop_duplicates().sort_values().diff().dt.days > 7).sum(),
+        ),
+    )
+
+
+def _share(text: pd.Series, pattern: str | re.Pattern[str]) -> float:
+    """Of a sample of the cells, in which the pattern is found."""
+    sample = text.iloc[:: 1 + len(text) // _SAMPLE].tolist()
+    return float(np.mean([bool(re.search(pattern, cell)) for cell in sample]))
+
+
+def _may_be_dotted_dates(text: pd.Series) -> bool:
+    """Whether cells such as 10.03.21 are dates and not times, which would show a 0 or pass 12 twice."""
+    parts = text.str.extract(_NUMERIC_DATE.pattern).iloc[:, :2].astype(float)
+    return bool((parts.min(axis=1).between(1, 12) & (parts.max(axis=1) <= 31)).mean() > 0.9)
+
+
+def _without_zone(text: pd.Series) -> pd.Series:
+    """One place's local times, whose clock changes are found later. Several zones' stay unreadable."""
+    zones = set(text.str.extract(_ZONE_NAME)[0].dropna())
+    is_one_place = zones <= {"GMT", "BST", "IST"} or (
+        len(zones) <= 2 and len({zone[0] for zone in zones}) == 1
+    )
+    return text.str.replace(re.compile(_ZONE_NAME), "", regex=True) if is_one_place else text
 
 
 def may_be_packed(values: Floats) -> bool:
@@ -57,15 +115,20 @@ def packed_dates(values: pd.Series) -> pd.Series | None:
     """Numbers such as 20240131, or a spreadsheet's 45322 under "date", as dates if every one is a date."""
     if not may_be_packed(values.to_numpy(dtype=float, na_value=np.nan)):
         return None
-    if str(values.name).strip().casefold() in _DATE_NAMES and values.between(_LEAST_SERIAL, 80_000).all():
+    if names_date(values.name) and values.between(_LEAST_SERIAL, 80_000).all():
         return pd.to_datetime(values.astype(float), unit="D", origin="1899-12-30").dt.round("s")
     if values.between(1, 2201).all() and (months := _dotted_months(values.astype(float))) is not None:
         return months
     if values.isna().any() or not (values % 1 == 0).all() or not 1e5 < values.min() <= values.max() < 1e14:
         return None
+    if "week" in plain(values.name) and values.between(100_001, 299_953).all():
+        return week_starts(values // 100, values % 100).rename(values.name)
     text = values.astype("int64").astype(str)
     form = _PACKED_FORMATS.get(len(text.iloc[0]))
     dates = _convert(text, form) if form else None
+    if dates is not None and dates.hasnans and names_date(values.name):  # 800131
+        dates = _convert(text, "%y%m%d")
+        return None if dates.hasnans else _same_century(dates)
     if dates is None or dates.hasnans:
         return None
     years = (1000, 2999) if form == "%Y%m%d" else (1700, 2200)  # the others look more like plain numbers
@@ -81,14 +144,6 @@ def _dotted_months(values: pd.Series) -> pd.Series | None:
     return None
 
 
-def _respelled(cell: str) -> str:
-    if quarter := _QUARTER.match(cell):
-        return f"{quarter[1] or quarter[4]}-{3 * int(quarter[2] or quarter[3]) - 2:02}-01"
-    for pattern, replacement in _RESPELLED:
-        cell = pattern.sub(replacement, cell)
-    return cell
-
-
 def _times_of_day(text: pd.Series) -> pd.Series:
     parts = text.str.extract(_TIME_OF_DAY.pattern)
     hours, minutes = parts[0].astype(float), parts[1].astype(float)
@@ -99,7 +154,7 @@ def _times_of_day(text: pd.Series) -> pd.Series:
 
 
 def _convert(text: pd.Series, form: str) -> pd.Series:
-    zoned = text.str.contains(r"\d:\d\d.*(?:[-+]\d\d:?\d\d|Z|UTC)$").any()
+    zoned = _share(text, r"\d:\d\d.*(?:[-+]\d\d(:?\d\d)?|Z|UTC)\b")
     dates = pd.to_datetime(text, format=form, errors="coerce", utc=bool(zoned))
     return dates if zoned or dates.dt.unit != "ns" else _in_any_century(text, form, dates)
 
@@ -125,8 +180,6 @@ def _first_format_that_fits(text: pd.Series) -> pd.Series:
         warnings.simplefilter("ignore", UserWarning)  # about day and month order, which is not in doubt here
         guesses = [guess_datetime_format(cell) for cell in text.iloc[:: max(1, len(text) // 5)]]
     best = _convert(text, "ISO8601")
-    if text.str.match(r"\d{4}-?W\d\d$").mean() > 0.5:
-        return _convert(text.str.replace("-", "") + "1", "%GW%V%u")
     for form in dict.fromkeys([*_NAMED_MONTH_FORMATS, *filter(None, guesses)]):
         if best.notna().all():
             break

@@ -1,170 +1,173 @@
-"""The one reader of files."""
+"""Opening a file, within the limit of size, and handing it to the library that reads its format."""
 
-import datetime
 import io
 import os
 import sys
 import zipfile
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Unpack
+from typing import IO
 
 import numpy as np
 import pandas as pd
+from pandas.io.common import get_handle
 
-from dwgref.runtime.arguments import Names, as_list, checked_options, position_of, whole_number
+from dwgref.runtime.memory import require_bytes
 from dwgref.runtime.wording import listing, option
+from dwgref.tables.arrays import matlab_tables, npz_tables
+from dwgref.tables.delimited import Text, as_utf8
+from dwgref.tables.draft import Origin
 from dwgref.tables.frames import frames_of
-from dwgref.tables.layout import Grid, grid_to_frame, split_lines
-from dwgref.tables.table import Table, Trial
-from dwgref.tables.tidy import TableOptions, tidy
+from dwgref.tables.layout import find_table, transform_codes
 
 Source = str | os.PathLike[str]
-_LARGEST_TEXT = 2**30  # a cell of text takes many times its size in memory
+LARGEST_FILE = 2**30  # bytes of text, after unpacking
 
 
-def read_table(
-    source: Source | Sequence[Source],
-    *,
-    skip_rows: int | Collection[int] = (),
-    header: int | None = None,
-    delimiter: str | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-    sheet: str | None = None,
-    missing: float | str | Collection[float | str] = (),
-    number_repeats: bool = False,
-    keep: Names | None = None,
-    **options: Unpack[TableOptions],
-) -> pd.DataFrame | list[pd.DataFrame]:
-    """Read time series from delimited text, Excel, Parquet or NumPy files; ``"-"`` is standard input.
+@dataclass(frozen=True)
+class Stated:
+    """What the caller has said about a file; :func:`dwgref.read_table` describes each."""
 
-    The layout is worked out from the content. Where it is ambiguous, the error names the option
-    that settles it.
-
-    Parameters
-    ----------
-    source
-        One file, or several, which are then separate trials.
-    skip_rows
-        Lines to leave out, counted from 1 as an editor shows them.
-    header
-        The line that names the columns, or 0 if none does.
-    delimiter, decimal, encoding, sheet
-        For when the guess is wrong or refused. UTF-8, UTF-16 and Latin-1 need no `encoding`.
-    missing
-        More values that mean "missing", such as -9999.
-    number_repeats
-        Call the second column named x "x (2)", and so on. Otherwise a repeated name is an error.
-    keep
-        Columns to keep whatever they look like, such as an hour of the day meant for `exog`.
-    **options
-        `columns`, `exclude`, `time`, `trial` and `dayfirst`, as for :func:`dwgref.fit`.
-
-    Returns
-    -------
-    DataFrame or list of DataFrame
-        Floats, indexed by time and oldest first; a list for several trials. What was left out is
-        listed in ``attrs["notes"]``, and :func:`dwgref.fit` repeats it in its summary.
-    """
-    if decimal not in (None, ".", ","):
-        raise ValueError(f"decimal must be '.' or ',', not {decimal!r}.")
-    if hasattr(source, "read"):
-        raise ValueError("read_table takes the path of a file, not an open one.")
-    sources = [source] if isinstance(source, str | os.PathLike) else list(source)
-    options, keep, codes = checked_options(options, TableOptions), as_list(keep), as_list(missing)
-    if not sources:
-        raise ValueError("No file was given.")
-    skipped = {whole_number("Each of skip_rows", line) for line in as_list(skip_rows)}
-    trials: list[pd.DataFrame] = []
-    for path in sources:
-        name = "standard input" if path == "-" else os.fspath(path)
-        try:
-            content = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
-            frames = _stored_frames(content)
-            by_line, notes = frames is None, list[str]()
-            if frames is None:
-                grid, used = _grid(content, sheet, delimiter, encoding)
-                frame, notes = grid_to_frame(
-                    grid, header, skipped, decimal, used, as_list(options.get("trial"))
-                )
-                frames = [_numbered(frame, notes) if number_repeats else frame]
-            found = [
-                t
-                for frame in frames
-                for t in tidy(_blank_out(frame, codes), by_line=by_line, keep=keep, **options)
-            ]
-        except ValueError as error:
-            raise ValueError(f"{name}: {error}") from None
-        for trial in found:
-            label = f"{Path(name).name} {trial.name or ''}".strip() if len(sources) > 1 else trial.name
-            trials.append(Table.of(Trial(trial.frame, label, [*notes, *trial.notes])))
-    return trials[0] if len(trials) == 1 else trials
+    skip_rows: frozenset[int]
+    header: int | None
+    delimiter: str | None
+    decimal: str | None
+    encoding: str | None
+    sheet: str | None
+    transpose: bool | None
+    transform_row: int | None
+    is_label: Callable[[str], bool]
 
 
-def _stored_frames(content: bytes) -> list[pd.DataFrame] | None:
-    """The tables of a file that stores its types; None for text and spreadsheets."""
-    try:
-        if content.startswith(b"PAR1"):
-            return [pd.read_parquet(io.BytesIO(content))]
-        if content.startswith(b"\x93NUMPY"):
-            return frames_of(np.load(io.BytesIO(content), allow_pickle=False))
-        if content.startswith(b"PK\x03\x04") and zipfile.ZipFile(io.BytesIO(content)).namelist()[0].endswith(
-            ".npy"
-        ):
-            return frames_of(list(np.load(io.BytesIO(content), allow_pickle=False).values()))
-    except (OSError, EOFError, IndexError, zipfile.BadZipFile) as error:
-        raise ValueError(f"The file is damaged or cut short ({error}).") from None
-    return None
+@dataclass
+class Content:
+    """A file's tables. `origin` is None for a format that stores its types."""
+
+    frames: list[pd.DataFrame] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    origin: Origin | None = None
+    transform_codes: dict[str, int] = field(default_factory=dict)
 
 
-def _grid(content: bytes, sheet: str | None, delimiter: str | None, encoding: str | None) -> tuple[Grid, str]:
-    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return _sheet_grid(content, sheet), ","
-    if len(content) > _LARGEST_TEXT:
-        raise ValueError("Text files are limited to 1 GiB. Save the table as Parquet or NumPy.")
-    from charset_normalizer import from_bytes
+def read_file(path: Source, stated: Stated) -> Content:
+    content, delimiter, decimal = Content(), stated.delimiter, stated.decimal
+    with _opened(path) as file:
+        kind = _kind_of(file, os.fspath(path))
+        if kind == "text":
+            _require_small(_is_longer(file, LARGEST_FILE))
+            utf8 = as_utf8(file.read(), stated.encoding)
+        elif kind in ("xls", "xlsx"):
+            from dwgref.tables.workbooks import sheet_as_text
 
-    candidates = [encoding] if encoding else ["utf_8", "utf_16", "cp1252", "latin_1"]
-    text = from_bytes(content, cp_isolation=candidates, threshold=10, preemptive_behaviour=False).best()
-    if text is None or "\0" in str(text):
+            sheet, decimal = sheet_as_text(file, kind == "xlsx", stated.sheet, decimal, content.notes)
+            utf8, delimiter = sheet.encode(), "\t"
+        else:
+            content.frames = _stored_tables(file, kind, stated, content.notes)
+            return content
+    text = Text.of(utf8, delimiter, stated.skip_rows, stated.header or 1)
+    if codes := _row_of_codes(text, stated.transform_row):
+        text = Text.of(text.content, text.delimiter, _rows_about_series(text), stated.header or 1)
+    grid = find_table(text, stated.header, decimal, stated.is_label, content.notes)
+    del utf8, text  # as large as the file
+    frame = grid.as_frame(stated.is_label)
+    if stated.skip_rows:
+        content.notes.insert(0, f"Skipped line {listing(sorted(stated.skip_rows))}, as asked.")
+    by_name = {name: int(float(code)) for name, code in zip(frame.columns[1:], codes[1:]) if code}
+    return Content([frame], content.notes, Origin(grid.decimal, stated.skip_rows), by_name)
+
+
+def _row_of_codes(text: Text, line: int | None) -> list[str]:
+    found = transform_codes(text)
+    if line is None and found:
         raise ValueError(
-            f"It is not a spreadsheet, Parquet, NumPy, or text in {encoding or 'UTF-8, UTF-16 or Latin-1'}. "
-            f"Unpack it if it is compressed, or name its encoding, as in {option('encoding', 'utf-16-le')}."
+            f"Line {min(found)} gives each series a code for the transformation that makes it stationary, "
+            f"as FRED-MD does. Apply them with {option('transform_row', min(found))}."
         )
-    return split_lines(str(text), delimiter)
+    if line is not None and line not in found:
+        raise ValueError(f"Line {line} is no row of transformation codes: 'Transform:' and then 1 to 7.")
+    return found[line] if line else []
 
 
-def _sheet_grid(content: bytes, sheet: str | None) -> Grid:
-    try:
-        sheets = pd.read_excel(
-            io.BytesIO(content), sheet_name=None, header=None, dtype=object, na_filter=False
+def _rows_about_series(text: Text) -> list[int]:
+    """Besides the codes, FRED-QD has a row that marks the series from which its authors took factors."""
+    return [*transform_codes(text), *(line for line, row in text.head.items() if row[0] == "factors")]
+
+
+@contextmanager
+def _opened(path: Source) -> Iterator[IO[bytes]]:
+    """The file, unpacked and able to seek. Whatever a library then raises becomes a `ValueError`."""
+    with ExitStack() as stack:
+        file = sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
+        try:
+            if path == "-" or not file.seekable():
+                file = io.BytesIO(file.read(LARGEST_FILE + 1))
+                _require_small(_is_longer(file, LARGEST_FILE))
+            else:
+                handles = get_handle(Path(path).absolute(), "rb", compression="infer", is_text=False)
+                file = stack.enter_context(handles).handle
+            yield file
+        except (ValueError, MemoryError):
+            raise
+        except Exception as error:  # each library has errors of its own
+            raise ValueError(f"It cannot be read, and may be damaged or cut short ({error}).") from None
+
+
+def _is_longer(file: IO[bytes], size: int) -> bool:
+    """Without holding the content, even of a compressed file."""
+    file.seek(size)
+    beyond = file.read(1)
+    file.seek(0)
+    return bool(beyond)
+
+
+def _require_small(is_too_large: bool) -> None:
+    if is_too_large:
+        raise ValueError(
+            "Text, workbooks and pipes are limited to 1 GiB, unpacked. Use a Parquet or NumPy file."
         )
-    except Exception as error:  # each of pandas' engines has errors of its own
-        raise ValueError(f"It cannot be read as an Excel workbook ({error}).") from None
-    names = [name for name, table in sheets.items() if table.size] or list(sheets)
-    if sheet is None and len(names) > 1:
-        raise ValueError(f"It has the sheets {listing(names)}. Choose one with {option('sheet', names[0])}.")
-    table = sheets[names[0 if sheet is None else position_of(sheet, names, "sheet")]]
-    return {line: [_cell_text(cell) for cell in row] for line, row in enumerate(table.to_numpy(), 1)}
 
 
-def _cell_text(cell: Any) -> str:
-    if isinstance(cell, float):
-        return f"{cell:.17e}"  # in a form that no decimal convention reads differently
-    return cell.isoformat() if isinstance(cell, datetime.date | datetime.time) else str(cell).strip()
+def _kind_of(file: IO[bytes], name: str) -> str:
+    start = file.read(16)
+    file.seek(0)
+    if start.startswith(b"PK\x03\x04"):
+        members = zipfile.ZipFile(file).infolist()
+        file.seek(0)
+        if members[0].filename.endswith(".npy"):
+            return "npz"
+        if not any(member.filename.endswith("workbook.xml") for member in members):
+            raise ValueError(
+                "It is no .xlsx workbook. Save it as one or as CSV; an archive must end in .zip."
+            )
+        _require_small(sum(member.file_size for member in members) > LARGEST_FILE)
+        return "xlsx"
+    signatures = {
+        b"PAR1\x15": "Parquet",
+        b"\x93NUMPY": "npy",
+        b"\xd0\xcf\x11\xe0": "xls",
+        b"<stata_dta>": "Stata",
+    }
+    suffixes = {".dta": "Stata", ".mat": "MATLAB"}  # whose older formats have no signature
+    by_suffix = (suffixes[suffix] for suffix in Path(name.lower()).suffixes if suffix in suffixes)
+    by_content = (kind for signature, kind in signatures.items() if start.startswith(signature))
+    return next(by_content, None) or next(by_suffix, "text")
 
 
-def _numbered(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    earlier = frame.columns.to_series().groupby(level=0).cumcount().to_numpy()
-    names = pd.Index([f"{name} ({k + 1})" if k else name for name, k in zip(frame.columns, earlier)])
-    if earlier.any():
-        notes.append(f"Numbered the repeated names as {listing(names[earlier > 0])}.")
-    return frame.set_axis(names, axis=1)
+def _stored_tables(file: IO[bytes], kind: str, stated: Stated, notes: list[str]) -> list[pd.DataFrame]:
+    if stated.skip_rows or stated.header or stated.transform_row:
+        raise ValueError(f"A {kind} file has no lines to name or to skip.")
+    if kind == "npz":
+        return npz_tables(file, stated.sheet, notes)
+    if kind == "MATLAB":
+        return matlab_tables(file, stated.sheet, stated.transpose, notes)
+    if kind == "Stata":
+        return [pd.read_stata(file, convert_categoricals=False)]  # a labelled scale is still numbers
+    if kind == "npy":
+        return frames_of(np.load(file, allow_pickle=False))
+    import pyarrow.parquet
 
-
-def _blank_out(frame: pd.DataFrame, missing: list[float | str]) -> pd.DataFrame:
-    if not missing:
-        return frame
-    numbers = pd.to_numeric(pd.Series(missing, dtype=object), errors="coerce").dropna()
-    return frame.mask(frame.isin([*missing, *numbers]))
+    about = pyarrow.parquet.read_metadata(file)
+    require_bytes(8 * about.num_rows * about.num_columns, "Its columns", "Save fewer.")
+    return [pd.read_parquet(file)]

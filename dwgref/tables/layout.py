@@ -1,221 +1,230 @@
-"""Finding the table in a grid of text cells: its header, its body and what surrounds them."""
+"""The table in a delimited text, without the titles, remarks and other tables around it."""
 
-import csv
-import io
-from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow.csv import ConvertOptions
 
+from dwgref.runtime.arrays import Bools, Ints
 from dwgref.runtime.wording import counted, listing, option
-from dwgref.tables.numbers import decimal_evidence, is_missing, is_number, parse_column
-from dwgref.tables.trials import suggests_trials
+from dwgref.tables.delimited import PADDING, Rows, Text
+from dwgref.tables.headings import Pattern, find_heading, is_comment, is_wordy
+from dwgref.tables.numbers import (
+    as_floats_if_bare,
+    decimal_mark,
+    is_bare,
+    is_missing,
+    is_number,
+    is_text,
+    voted_mark,
+)
 
-Grid = dict[int, list[str]]  # line number -> cells
-_SAMPLE = 200
-
-
-def split_lines(text: str, delimiter: str | None) -> tuple[Grid, str]:
-    """The cells of delimited text, and the delimiter, which is the one that yields the most numbers."""
-    text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
-    head = text.split("\n", _SAMPLE)[:_SAMPLE]
-    if delimiter is None and head[0].lower().strip('"').startswith("sep=") and len(head[0].strip('"')) == 5:
-        delimiter = head[0].strip('"')[4]
-    if delimiter is None:
-        delimiter = max("\t;,| ", key=lambda candidate: _merit(head, candidate))
-    if len(delimiter) != 1:
-        raise ValueError(f"delimiter must be one character, not {delimiter!r}.")
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    grid, line = {}, 1
-    try:
-        for cells in reader:
-            grid[line], line = [cell.strip().strip("\u200b\ufeff") for cell in cells], reader.line_num + 1
-    except csv.Error as error:
-        raise ValueError(f"Line {line} cannot be read ({error}); is a quotation mark unmatched?") from None
-    return grid, delimiter
+_DECIMAL_SAMPLE = 3_000  # cells
+_VOTING_COLUMNS = 60
+_NUMERAL = r"^[^\pL\d]*\d"  # a digit before any letter
+_TRANSFORM_CODES = set("1234567")
 
 
-def _merit(lines: list[str], delimiter: str) -> tuple[bool, float]:
-    try:
-        rows = [
-            next(csv.reader([line.strip(" ")], delimiter=delimiter, skipinitialspace=True))
-            for line in lines
-            if line.strip()
-        ]
-    except csv.Error:
-        return False, 0
-    rows = rows[len(rows) // 2 :]  # clear of any title
-    width, agreeing = Counter(map(len, rows)).most_common(1)[0] if rows else (0, 0)
-    if width < 2 or 2 * agreeing < len(rows):
-        return False, delimiter == "\t"
-    numeric = any(is_number(cell.strip()) for row in rows for cell in row[:50])
-    # A comma or a space may sit inside a number or a date; the other delimiters do not.
-    return numeric, {",": 2, " ": 1}.get(delimiter, 3)
-
-
-def grid_to_frame(
-    grid: Grid,
-    header: int | None,
-    skip_rows: Collection[int],
-    decimal: str | None,
-    delimiter: str,
-    trial: Collection[object],
-) -> tuple[pd.DataFrame, list[str]]:
-    """The table, indexed by line number, with numeric columns converted; and notes on what was left.
-
-    `trial` holds the names of the columns that are stated to give the trials.
-    """
-    notes = [f"Skipped line {listing(sorted(skip_rows))}, as asked."] if skip_rows else []
-    filled = {line: cells for line, cells in grid.items() if any(cells) and line not in skip_rows}
-    if not filled:
-        raise ValueError("It holds no data.")
-    lines = list(filled)
-    sample = [filled[line] for line in lines[len(lines) // 2 :][:_SAMPLE]]
-    in_use = sum(any(column) for column in zip(*_rectangular(sample, max(map(len, sample)))))
-    if header is None:
-        header = _find_header(filled, in_use)
-    elif header and header not in filled:
+def find_table(
+    text: Text, header: int | None, decimal: str | None, is_label: Callable[[str], bool], notes: list[str]
+) -> "Grid":
+    """A column whose name `is_label` stays text, since as numbers the labels 1.1 and 1.10 would be one."""
+    if header and header not in text.head:
         raise ValueError(f"Line {header} is blank or beyond the end, so it cannot be the header.")
-    first = header or next((line for line in lines if _is_data(filled[line], in_use)), lines[0])
-    body = [line for line in lines if line >= first and line != header]
-    while body and _is_remark(filled[body[-1]], in_use):
-        body.pop()
-    body = [
-        line for line in body if not (filled[line][0].startswith("#") and _is_remark(filled[line], in_use))
-    ]
-    if not body:
+    if not text.head:
+        raise ValueError("It holds no data.")
+    pattern = Pattern.of(text.head)
+    names, heading, start = find_heading(text.head, pattern, header)
+    if start is None:
         raise ValueError("It has a header but no rows of numbers.")
-    kept = {header, *body}
-    if around := [line for line in lines if line not in kept]:
+    width = max(len(names), pattern.length)
+    padded = names + [""] * (width - len(names))
+    decimal = decimal or voted_mark(cell for row in pattern.sample for cell in row[:_VOTING_COLUMNS])
+    numeric = [k for k in pattern.used[1:] if not is_label(padded[k])]
+    try:
+        table, lines, lengths = text.body(start, pattern.length, _types(pattern, width, numeric, decimal))
+    except pa.ArrowInvalid:  # further down, a column holds more than the sample showed
+        table, lines, lengths = text.body(start, pattern.length, _types(pattern, width, [], None))
+    if not names:
+        notes.append("There is no header, so the columns are numbered.")
+    titles = [line for line in text.head if line < start and line not in heading]
+    is_data = _rows_of_data(table, lines, lengths, pattern, names, titles, notes)
+    _check_lengths(lines[is_data], lengths[is_data], pattern, width, text.delimiter, notes)
+    last = int(np.flatnonzero(is_data)[-1]) + 1
+    table = table[:last] if is_data[:last].all() else table.filter(is_data)
+    decimal = decimal or decimal_mark(_sample_of_text(table), text.delimiter)
+    return Grid(table, lines[is_data], padded, decimal)
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """The rows of data as an Arrow table, with each row's line and each column's name, if it has one."""
+
+    cells: Any
+    lines: Ints
+    names: list[str]
+    decimal: str
+
+    def as_frame(self, is_label: Callable[[str], bool]) -> pd.DataFrame:
+        """Indexed by line. The columns of bare numbers are floats in one block, and the rest are text."""
+        floats, texts = {}, {}
+        for k, (name, cells) in enumerate(zip(self.names, self.cells.columns)):
+            if cells.type != pa.float64():
+                cells = _trimmed(cells)
+                cells = cells if is_label(name) else as_floats_if_bare(cells, self.decimal)
+            if name or cells.null_count < len(cells):
+                (floats if cells.type == pa.float64() else texts)[k] = cells
+        block = np.empty((len(floats), len(self.lines)))
+        for row, cells in zip(block, floats.values()):
+            row[:] = cells.to_numpy()
+        text_frame = pd.DataFrame({k: pd.arrays.ArrowExtensionArray(cells) for k, cells in texts.items()})
+        frame = pd.concat([pd.DataFrame(block.T, columns=list(floats), copy=False), text_frame], axis=1)
+        frame = frame.sort_index(axis=1).set_axis(self.lines)
+        return frame.set_axis([self.names[k] or f"column {k + 1}" for k in frame.columns], axis=1)
+
+
+def _types(pattern: Pattern, width: int, numeric: list[int], decimal: str | None) -> Any:
+    """Floats for those of the `numeric` columns whose sample is bare numbers or missing, and else strings."""
+    types, missing = {str(k): pa.string() for k in range(width)}, {"", "NA"}
+    for k in numeric if decimal else []:
+        others = {row[k] for row in pattern.sample if not is_bare(row[k], decimal or ".")}
+        if all(map(is_missing, others)):
+            types[str(k)] = pa.float64()
+            missing |= others
+    return ConvertOptions(column_types=types, null_values=list(missing), decimal_point=decimal or ".")
+
+
+def _sample_of_text(table: Any) -> Iterator[str]:
+    rows = np.arange(0, len(table), 1 + len(table) * table.num_columns // _DECIMAL_SAMPLE)
+    return (cell for column in table.take(rows).columns for cell in _trimmed(column).drop_null().to_pylist())
+
+
+def transform_codes(text: Text) -> Rows:
+    """The row above the data, as in FRED-MD, that says how to make each series stationary."""
+    return {
+        line: row
+        for line, row in list(text.head.items())[:5]
+        if row[0].casefold().startswith(("transform", "tcode"))
+        and set() < {cell.removesuffix(".0") for cell in row[1:] if cell} <= _TRANSFORM_CODES
+    }
+
+
+def _trimmed(cells: Any) -> Any:
+    cells = pc.utf8_trim(
+        cells.cast(pa.string()), PADDING + '"'
+    )  # Arrow leaves the quotes that follow padding
+    return pc.if_else(pc.equal(cells, ""), None, cells)
+
+
+def _rows_of_data(
+    table: Any,
+    lines: Ints,
+    lengths: Ints,
+    pattern: Pattern,
+    names: list[str],
+    titles: list[int],
+    notes: list[str],
+) -> Bools:
+    """Only the rows that lack a number where most have one need a look."""
+    probe = table.column(pattern.numeric[0] if pattern.numeric else 0)
+    marked = pc.match_substring_regex(table.column(0), "^[#%]").fill_null(False)
+    has_number = probe.is_valid() if probe.type == pa.float64() else pc.match_substring_regex(probe, _NUMERAL)
+    lacks_number = ~np.asarray(has_number.fill_null(False))
+    doubtful = np.flatnonzero(lacks_number | np.asarray(marked) | (lengths != pattern.length))
+    doubtful = np.union1d(doubtful, [len(table) - 1])
+    columns = [
+        _trimmed(column).fill_null("").to_pylist()
+        for column in table.filter(np.isin(np.arange(len(table)), doubtful)).columns
+    ]
+    rows = dict(zip(doubtful.tolist(), map(list, zip(*columns))))
+
+    blank = {k for k, row in rows.items() if not any(row) and lengths[k] <= len(row)}
+    prose = {k for k, row in rows.items() if k not in blank and _is_prose(row, pattern)}
+    comments = {k for k in prose if is_comment(rows[k])}
+    end = _end_of_table(table, rows, blank, prose, pattern, names)
+    if end < len(table):
+        notes.append(
+            f"Read only the first table. Another starts in line {lines[end]}: "
+            f"for that one, use {option('header', int(lines[end]))}."
+        )
+    stop = end
+    while stop - 1 in blank or stop - 1 in prose:
+        stop -= 1
+    if not stop:
+        raise ValueError("It has a header but no rows of numbers.")
+    inside = [k for k in sorted(prose - comments) if k < stop and _interrupts(rows[k], pattern, names)]
+    if inside:
+        raise ValueError(
+            f"In line {lines[inside[0]]}, {next(filter(None, rows[inside[0]]), '')!r} stands among the data. "
+            f"Leave out such headings and remarks with {option('skip_rows', lines[inside].tolist())}."
+        )
+    if around := titles + [int(lines[k]) for k in sorted(prose) if k in comments or stop <= k < end]:
         notes.append(
             f"Left out {counted(len(around), 'line')} of titles or remarks (line {listing(around)})."
         )
-    if blank := sum(line not in filled and line not in skip_rows and line > first for line in grid):
-        notes.append(f"Left out {counted(blank, 'blank row')}.")
-
-    rows = [filled[line] for line in body]
-    names = _names(filled[header] if header else [], rows, body)
-    if not header:
-        notes.append("There is no header, so the columns are numbered.")
-    if short := [
-        line for line, row in zip(body, rows) if len(row) < len(names) and names[len(row)] and header
-    ]:
-        notes.append(f"Line {listing(short)} ended early, so the last cells count as missing.")
-    names = [name or f"column {k + 1}" for k, name in enumerate(names)]
-    columns = list(zip(*_rectangular(rows, len(names))))
-    decimal = decimal or _decimal_mark(columns, delimiter)
-    frame = pd.DataFrame({k: _typed(column, decimal) for k, column in enumerate(columns)}, index=body)
-    for k, (name, cells) in enumerate(zip(names, columns)):
-        names_trials = name in trial or (suggests_trials(name) and all(map(str.isdigit, cells)))
-        if names_trials and len(set(cells)) > frame[k].nunique():  # as numbers, 1.1 and 1.10 would be one
-            frame[k] = [None if is_missing(cell) else cell for cell in cells]
-    frame.columns = names
-    unused = [name == f"column {k + 1}" and not any(columns[k]) for k, name in enumerate(names)]
-    return frame.loc[:, [not flag for flag in unused]], notes
+    if n_blank := sum(k < stop for k in blank):
+        notes.append(f"Left out {counted(n_blank, 'blank row')}.")
+    is_data = np.arange(len(table)) < stop
+    is_data[list(blank | comments)] = False
+    return is_data
 
 
-def _rectangular(rows: list[list[str]], width: int) -> list[list[str]]:
-    return [row if len(row) == width else (row + [""] * width)[:width] for row in rows]
-
-
-def _is_wide(cells: list[str], in_use: int) -> bool:
-    return sum(map(bool, cells)) >= max(in_use / 2, min(in_use, 2))
-
-
-def _is_data(cells: list[str], in_use: int) -> bool:
-    values = [is_number(cell) or is_missing(cell) for cell in cells if cell]
-    return _is_wide(cells, in_use) and any(map(is_number, cells)) and 3 * sum(values) >= len(values)
-
-
-def _is_remark(cells: list[str], in_use: int) -> bool:
-    """Prose rather than a row of the table: it starts with words and holds no numbers."""
-    text = next(cell for cell in cells if cell)
-    if text.startswith("#") and not is_missing(text):
+def _is_prose(row: list[str], pattern: Pattern) -> bool:
+    """Words and no values. A cell far to the side of the table counts too."""
+    first = next(filter(None, row), None)
+    if first is None or (is_comment(row) and not pattern.fits(["", *row[1:]])):
         return True
-    words = sum(character.isalpha() for character in text) > sum(character.isdigit() for character in text)
-    return words and not is_missing(text) and not any(map(is_number, cells))
+    is_aside = pattern.stamped and not pattern.is_wide(row)
+    return is_wordy(first) and not pattern.fits(row) and (is_aside or not any(map(is_number, row)))
 
 
-def _find_header(filled: Grid, in_use: int) -> int:
-    """The header's line, or 0 if there is none."""
-    lines = list(filled)[:_SAMPLE]
-    data = [_is_data(filled[line], in_use) for line in lines]
-    labelled = [filled[line][0].endswith(":") or filled[line][0].startswith("#") for line in lines]
-    # Titles such as "Latitude:;-16.6" can look like data, but the data goes on from where it starts.
-    start = next((k for k in range(len(lines)) if all(data[k : k + 2]) and not labelled[k]), None)
-    if start is None:
-        return next((line for line in lines if _is_wide(filled[line], in_use)), lines[0])
-    numbers = [sum(map(is_number, filled[line])) for line in lines]
-    usual = max(numbers[start:][1:], default=numbers[start])
-    fewer = numbers[start] < usual and any(
-        cell and not is_number(cell) and not is_missing(cell) and is_number(below)
-        for cell, below in zip(filled[lines[start]], filled[lines[start + 1]])
-    )
-    width = max(k for k, cell in enumerate(filled[lines[start]]) if cell)
-    above = [k for k in range(start) if not data[k] and _is_wide(filled[lines[k]], in_use - 1)]
-    above = [k for k in above if len(filled[lines[k]]) >= width and not filled[lines[k]][0].endswith(":")]
-    if not above:
-        return lines[start] if fewer or _names_are_numbers([filled[line] for line in lines[start:]]) else 0
-    top = above[-1]
-    # With two rows of names, such as names over units, the second is then reported as a stray row.
-    named = [sum(map(bool, filled[line])) for line in lines]
-    if (
-        top - 1 in above
-        and lines[top - 1] == lines[top] - 1
-        and not labelled[top - 1]
-        and named[top - 1] >= in_use > 1
-    ):
-        top -= 1
-    return lines[top]
+def _interrupts(row: list[str], pattern: Pattern, names: list[str]) -> bool:
+    """A label without values is data, and so may be a row of one word that means missing."""
+    return row[: len(names)] == names or (pattern.stamped and len(set(row)) > 1)
 
 
-def _names_are_numbers(rows: list[list[str]]) -> bool:
-    """Whether the first row names the columns with numbers: 0, 1, 2, or codes, with or without 'date'."""
-    first, rest = rows[0], rows[1:]
-    if not rest:
-        return False
-    if not any(map(str.isdigit, first[0])) and all(any(map(str.isdigit, row[0])) for row in rest):
-        return all(map(str.isdigit, first[1:]))
-    whole = [cell.lstrip("-").isdigit() for row in rest for cell in row]
-    counting = any(first == [str(k + base) for k in range(len(first))] for base in (0, 1))
-    codes = all(map(str.isdigit, first)) and len(set(first)) == len(first) and 10 * sum(whole) < len(whole)
-    return len(first) > 1 and (codes or (counting and not all(whole)))
+def _end_of_table(
+    table: Any, rows: Rows, blank: set[int], prose: set[int], pattern: Pattern, names: list[str]
+) -> int:
+    """The row of a second table's header, or else the number of rows."""
+    leads = table.column(pattern.used[0])  # which is never read as floats
+    for k in sorted(prose):
+        is_header = sum(map(bool, rows[k])) > 1 and any(map(is_text, pattern.values(rows[k])))
+        is_set_off = k - 1 in blank or k - 1 in prose
+        if not is_header or not is_set_off or is_comment(rows[k]) or {k + 1} & (prose | blank | {len(table)}):
+            continue
+        if [name.strip() for name in rows[k][: len(names)]] != names:
+            return k
+        has_title = bool({k - 1, k - 2} & prose)
+        earlier, following = leads[:k].drop_null().to_pylist(), leads[k + 1].as_py() or ""
+        goes_on = following not in earlier and len(following.strip()) >= len(earlier[0].strip())  # a new page
+        if has_title and not goes_on:
+            return k
+    return len(table)
 
 
-def _names(header: list[str], rows: list[list[str]], lines: list[int]) -> list[str]:
-    usual = Counter(map(len, rows)).most_common(1)[0][0]
-    names = [" ".join(name.split()) for name in header] or [""] * usual
-    if names[0].startswith("# ") or (names[0] == "#" and len(names) > usual):  # as NumPy writes it
-        names = ([names[0][2:]] if names[0] != "#" else []) + names[1:]
-    if len(names) == usual - 1 and any(row[-1] for row in rows if len(row) == usual):
-        names = ["", *names]  # R writes no name over its row names
-    for line, row in zip(lines, rows):
-        if any(row[len(names) :]):
-            raise ValueError(
-                f"Line {line} has {len(row)} cells, and the table has {len(names)} columns. Quote cells that "
-                f"hold the delimiter, or leave the line out with {option('skip_rows', [line])}."
-            )
-    return names
-
-
-def _decimal_mark(columns: list[tuple[str, ...]], delimiter: str) -> str:
-    step = max(1, len(columns) * len(columns[0]) // 20_000)
-    mark, doubtful = decimal_evidence(cell for column in columns for cell in column[::step])
-    if mark is None and doubtful and (delimiter == ";" or any("," in cell for cell in doubtful)):
-        if delimiter == ",":
-            return "."
-        raise ValueError(
-            f"A number such as {doubtful[0]!r} may have a decimal mark or a thousands separator. "
-            f"Say which is the decimal mark with {option('decimal', ',')} or {option('decimal', '.')}."
+def _check_lengths(
+    lines: Ints, lengths: Ints, pattern: Pattern, width: int, delimiter: str, notes: list[str]
+) -> None:
+    is_short = lengths <= pattern.used[-1]
+    unclear = (lengths > width) | ((lengths < width) & (delimiter == " "))
+    if unclear.any():
+        first = unclear.argmax()
+        remedy = (
+            "Quote cells that hold the delimiter" if lengths[first] > width else "Write NA in empty cells"
         )
-    return mark or "."
-
-
-def _typed(cells: tuple[str, ...], decimal: str) -> object:
-    """Floats if all are numbers. Otherwise objects, so that the text can be named later."""
-    values, text_rows = parse_column(cells, decimal)
-    if not text_rows:
-        return values
-    mixed = values.astype(object)
-    mixed[text_rows] = [cells[row] for row in text_rows]
-    return mixed
+        is_rare = unclear.sum() <= max(3, len(lines) / 20)
+        otherwise = f", or leave such lines out with {option('skip_rows', lines[unclear].tolist())}"
+        raise ValueError(
+            f"Line {lines[first]} has {lengths[first]} cells, and the table has {width} columns. "
+            f"{remedy}{otherwise if is_rare else ''}."
+        )
+    if is_short.any():
+        notes.append(
+            f"Line {listing(lines[is_short].tolist())} ended early, so the last cells count as missing."
+        )

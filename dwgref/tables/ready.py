@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dwgref.runtime.memory import require_memory
+from dwgref.runtime.arrays import Floats
 from dwgref.runtime.wording import listing
 from dwgref.tables.clock_changes import in_time_order
+from dwgref.tables.column_names import is_unnamed, names_time, suggests_counter, suggests_trials
+from dwgref.tables.counters import FIRST_ROWS, step_evenly, without_jitter
 from dwgref.tables.dates import may_be_packed
 from dwgref.tables.frames import only_counts
 from dwgref.tables.table import Trial, reading_of
-from dwgref.tables.time_columns import is_unnamed, names_time, starts_evenly, suggests_counter
-from dwgref.tables.trials import suggests_trials
 
 _ROUNDING = 1e-6  # of a step
 
@@ -23,8 +23,7 @@ def ready_trial(frame: pd.DataFrame) -> Trial | None:
     columns, index, earlier = frame.columns, frame.index, reading_of(frame)
     if len(frame) < 3 or isinstance(columns, pd.MultiIndex) or not columns.is_unique or index.name in columns:
         return None
-    require_memory(len(frame), len(columns), order=1)
-    notes = list(earlier.notes)
+    notes, set_aside = list(earlier.notes), dict(earlier.set_aside)
     doubtful = [
         name for name, dtype in zip(columns.tolist(), frame.dtypes.tolist()) if _is_doubtful(name, dtype)
     ]
@@ -44,10 +43,20 @@ def ready_trial(frame: pd.DataFrame) -> Trial | None:
     values = frame.to_numpy(dtype=float)
     if np.isinf([np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)]).any():
         return None
-    if not isinstance(columns, pd.RangeIndex) and starts_evenly(values[:3]).any():
+    if not isinstance(columns, pd.RangeIndex) and (
+        step_evenly(values[:FIRST_ROWS]).any() or _may_identify(values)
+    ):
         return None
     table = pd.DataFrame(values, index, frame.columns, copy=False)
-    return Trial(in_time_order(table, notes), earlier.trial, notes)
+    return Trial(
+        in_time_order(table, notes), earlier.trial, notes, set_aside | {index.name: "it gives the time"}
+    )
+
+
+def _may_identify(values: Floats) -> bool:
+    """Whether a leading column holds each of its values for a block of rows, as a subject's number does."""
+    starts_flat = (column for column in values[:, :4].T if column[0] == column[1] == column[2])
+    return any(0 < np.count_nonzero(np.diff(column)) < len(np.unique(column)) for column in starts_flat)
 
 
 def _is_doubtful(name: Hashable, dtype: Any) -> bool:
@@ -63,7 +72,11 @@ def _is_plain_time(index: pd.Index) -> bool:
     if is_unnamed(index.name) or suggests_trials(index.name):
         return False
     if isinstance(index, pd.DatetimeIndex):
-        return not index.hasnans and index.is_unique
+        return (
+            not index.hasnans
+            and index.is_unique
+            and (bool(index.freq) or without_jitter(index.to_series()) is None)
+        )
     if not isinstance(index.dtype, np.dtype) or index.dtype.kind not in "if" or not np.isfinite(index).all():
         return False
     values = index.to_numpy(dtype=float)

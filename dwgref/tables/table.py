@@ -1,7 +1,7 @@
 """A tidied trial, and the frame in which `read_table` hands one out."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import pandas as pd
@@ -14,6 +14,7 @@ class Trial:
     frame: pd.DataFrame
     name: str | None
     notes: list[str]
+    set_aside: Mapping[Hashable, str] = field(default_factory=dict)  # why a column is no series
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Reading:
     series: tuple[Hashable, ...] = ()
     notes: tuple[str, ...] = ()
     trial: str | None = None
+    set_aside: tuple[tuple[Hashable, str], ...] = ()
 
     @classmethod
     def merged(cls, readings: list["Reading"]) -> "Reading":
@@ -31,6 +33,7 @@ class Reading:
             tuple(dict.fromkeys(name for reading in readings for name in reading.series)),
             tuple(dict.fromkeys(note for reading in readings for note in reading.notes)),
             trials.pop() if len(trials) == 1 else None,
+            tuple(dict.fromkeys(pair for reading in readings for pair in reading.set_aside)),
         )
 
 
@@ -46,7 +49,9 @@ class Table(pd.DataFrame):  # type: ignore[misc]
     @classmethod
     def of(cls, trial: Trial) -> "Table":
         table = cls(trial.frame, copy=False)
-        table._reading = Reading(tuple(table.columns), tuple(trial.notes), trial.name)
+        table._reading = Reading(
+            tuple(table.columns), tuple(trial.notes), trial.name, tuple(trial.set_aside.items())
+        )
         table.attrs["notes"] = list(trial.notes)
         return table
 

@@ -1,167 +1,134 @@
-"""Which columns tell the time."""
+"""Which columns tell the time, and the one stamp that they give each row."""
 
-import re
 from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
-from pandas.api import types
 
-from dwgref.runtime.arrays import Bools, Floats
-from dwgref.runtime.wording import option
-from dwgref.tables.dates import packed_dates
-
-_ALWAYS_TIME = re.compile(
-    r"(time ?stamp|date ?time|time|date|datum|fecha|zeit|year|jahr|ann[ée]e|a[ñn]o|yyyy(mm)?(dd)?)"
-    r"( ?[(\[].*)?( (s|ms|sec|min|h|utc))?"
+from dwgref.runtime.wording import listing, option
+from dwgref.tables.column_names import is_unnamed, names_only_time, names_prompt, names_time, plain
+from dwgref.tables.counters import (
+    as_clock,
+    counts_in_runs,
+    counts_time,
+    evenly_stepping,
+    holds_years,
+    is_calendar_field,
+    is_whole,
+    repeated,
+    steps_within,
+    without_jitter,
 )
-_MAYBE_TIME = re.compile(
-    r"(t|n|k|i|no|nr|#|id|index|idx|row|obs|observation|sample|step|frame|tick|period|epoch"
-    r"|(milli)?sec(ond)?|ms|minute|hour|day|(epi|iso|year)? ?week|month|quarter"
-    r"|created( at)?|unix( ?time)?)s?( (no|nr|number|id|index|#))?"
-)
-_SEPARATORS = re.compile(r"[_.\s]+")
-_UNNAMED = re.compile(r"|unnamed: \d+|column 1|level 0")
-_SYNONYMS = {"yr": "year", "jahr": "year", "mo": "month", "monat": "month", "dy": "day", "tag": "day"}
-_SYNONYMS |= {"doy": "day of year", "dayofyear": "day of year", "hr": "hour"}
-_CALENDAR = {
-    "quarter": 4,
-    "month": 12,
-    "week": 53,
-    "day": 31,
-    "weekday": 7,
-    "day of year": 366,
-    "hour": 24,
-    "minute": 59,
-    "second": 59,
-}
+from dwgref.tables.dates import is_temporal, packed_dates, week_starts
+from dwgref.tables.draft import Draft
+
+MANY_REPEATS = 0.25  # of the rows
 
 
-def plain(name: Hashable) -> str:
-    text = _SEPARATORS.sub(" ", str(name)).strip().casefold()
-    return _SYNONYMS.get(text, text)
-
-
-def is_unnamed(name: Hashable) -> bool:
-    return bool(_UNNAMED.fullmatch(plain(name)))
-
-
-def names_time(name: Hashable) -> bool:
-    text = plain(name)
-    return bool(_ALWAYS_TIME.fullmatch(text) or _MAYBE_TIME.fullmatch(text))
-
-
-def suggests_counter(name: Hashable) -> bool:
-    """Whether a column of numbers with this name might be a time, a calendar field or a saved index."""
-    return names_time(name) or is_unnamed(name) or plain(name) in _CALENDAR
-
-
-def starts_evenly(first_rows: Floats) -> Bools:
-    """Whether three values rise or fall by equal steps, as a counter's do."""
-    a, b, c = first_rows.clip(-1e100, 1e100)
-    return (a != b) & (np.abs((b - a) - (c - b)) <= 1e-6 * np.abs(c - b))
-
-
-def is_temporal(column: pd.Series | pd.Index) -> bool:
-    return column.dtype.kind in "mM" or isinstance(column.dtype, pd.PeriodDtype)
-
-
-def is_calendar_field(column: pd.Series) -> bool:
-    """A column such as 'month' that holds only the whole numbers that such a field can."""
-    top = _CALENDAR.get(plain(column.name))
-    return (
-        top is not None
-        and types.is_numeric_dtype(column)
-        and bool(column.dropna().isin(range(top + 1)).all())
+def take_time(
+    draft: Draft, stated: list[Hashable], trials: pd.Series | None, candidates: list[Hashable]
+) -> pd.Series | None:
+    """Remove the columns that give the time from `draft`, and return each row's."""
+    for name in evenly_stepping(draft.frame[stated or candidates]):
+        if (clock := as_clock(draft.frame[name])) is not None:
+            draft.frame[name] = clock
+    found = stated or find_time(draft.frame[candidates], trials)
+    found = (
+        found or [name for name in draft.from_index if name in candidates and not draft.is_text(name)][-1:]
     )
+    if not found:
+        return None
+    for name in found:
+        if name in draft.unreadable:
+            cells = draft.unreadable[name]
+            raise draft.stray(cells.index, f"the time column {name!r} holds {cells.iloc[0]!r}")
+        if draft.is_text(name):
+            raise ValueError(f"Column {name!r} holds no times that can be read. Write them like 2024-01-31.")
+    stamps = _combine([draft.take(name, "it gives the time") for name in found])
+    if stamps.hasnans:
+        raise draft.stray(stamps.isna().to_numpy().nonzero()[0], f"the time column {stamps.name!r} is empty")
+    if not stated and is_unnamed(found[0]) and not is_temporal(stamps) and not holds_years(stamps):
+        _refuse_scrambled_numbers(draft, stamps, trials)
+    if found[0] not in draft.from_index:
+        draft.notes.append(f"Time is taken from {listing(found)}.")
+    return stamps.rename(None) if is_unnamed(found[0]) else stamps
 
 
-def counts_time(column: pd.Series, trials: pd.Series | None, suspected: bool) -> bool:
-    """Whether a numeric column holds years, sample numbers, a saved index or elapsed time."""
-    name = plain(column.name)
-    always, maybe = _ALWAYS_TIME.fullmatch(name), _MAYBE_TIME.fullmatch(name) or is_unnamed(name)
-    if not (always or maybe or suspected):
-        return False
-    values = column.dropna().to_numpy(dtype=float)
-    distinct = np.unique(values)
-    if len(distinct) < 3 or 2 * len(values) < len(column) or not np.abs(distinct).max() < 1e100:
-        return False
-    holes = np.diff(distinct)
-    even = np.mean(holes < 1.25 * np.median(holes)) * np.mean(holes > 0.75 * np.median(holes))
-    steps = (
-        np.diff(values)
-        if trials is None
-        else column.groupby(trials.to_numpy()).diff().dropna().to_numpy(float)
-    )
-    one_way = max(np.mean(steps >= 0), np.mean(steps <= 0)) if len(steps) else 0
-    repeats = column.duplicated() if trials is None else pd.concat([column, trials], axis=1).duplicated()
-    if always:
-        return bool(
-            one_way > 0.9 or (even > 0.75 and repeats.mean() < 0.6) or packed_dates(column) is not None
+def steadied(stamps: pd.Series, notes: list[str]) -> pd.Series:
+    """One trial's stamps, ready to be sorted."""
+    if (even := without_jitter(stamps)) is not None:
+        notes.append("The time stamps jitter, so the rows are taken as evenly spaced, in the order given.")
+        return even
+    if stamps.dtype.kind == "M" and not stamps.is_monotonic_increasing:
+        _refuse_swapped_days(stamps)
+    moves = pd.Series() if is_temporal(stamps) else stamps.rank(method="dense").diff().dropna()
+    if len(moves) > 12 and abs(np.sign(moves).mean()) > 0.6 and (moves.abs() > 1).mean() > 0.5:
+        raise ValueError(  # 31012024 and the like follow a pattern, which shuffled numbers do not
+            f"The times in column {stamps.name!r}, such as {stamps.iloc[1]:.15g}, do not sort as numbers. "
+            f"Write them like 2024-01-31, or if the rows are oldest first, use {option('time', False)}."
         )
-    if repeats.mean() > 0.05 or len(values) < (3 if maybe else 8):
-        return False
-    if one_way > 0.9 and (packed_dates(column) is not None):
-        return True
-    if one_way == 1:
-        exact = np.mean(np.isclose(holes, np.median(holes), rtol=1e-3, atol=0))
-        return bool(even > 0.7 if maybe else exact > 0.9)
-    return bool(even > 0.9 and len(values) >= 12)
+    return stamps
 
 
-def is_counter(column: pd.Series, trials: pd.Series | None) -> bool:
-    """Whether a column that is not the table's time holds dates, calendar fields or a running count."""
-    if is_temporal(column) or is_calendar_field(column):
-        return True
-    if column.dtype.kind not in "iuf" or len(column) < 3:
-        return False
-    if (
-        _ALWAYS_TIME.fullmatch(plain(column.name))
-        and (column.dropna() % 1 == 0).all()
-        and column.between(1000, 3000).all()
-    ):
-        return True
-    first_rows = column.array[:3].to_numpy(dtype=float, na_value=np.nan)
-    return counts_time(column, trials, suspected=bool(starts_evenly(first_rows)))
+def find_time(frame: pd.DataFrame, trials: pd.Series | None) -> list[Hashable]:
+    """The columns that together give each row's time, coarsest first; empty if none does."""
+    kinds = {name: dtype.kind for name, dtype in frame.dtypes.items()}
+    named = [name for name in kinds if names_time(name) and kinds[name] in "iuf"]
+    fields = [name for name in kinds if plain(name) in _FIELDS and is_calendar_field(frame[name])]
+    clocks = [name for name in kinds if kinds[name] == "m"]
+    dates = [
+        name for name, dtype in frame.dtypes.items() if dtype.kind == "M" or isinstance(dtype, pd.PeriodDtype)
+    ]
+    if diary := _nested_counters(frame, list(filter(names_prompt, named)), trials):
+        return diary
+    years = [name for name in named if names_only_time(name) and holds_years(frame[name])]
+    if not dates and years and fields:
+        dates = years[:1]
+    if not dates and not clocks:
+        first = [name for name in frame.columns[:1] if kinds[name] in "iuf"]
+        ranked = sorted(named, key=lambda name: not names_only_time(name)) + first
+        counter = next(([name] for name in ranked if counts_time(frame[name], trials)), [])
+        if not counter or packed_dates(frame[counter[0]]) is None:
+            is_unique = counter and repeated([frame[counter[0]], trials]) < MANY_REPEATS
+            inner = [] if is_unique else list(dict.fromkeys(named + evenly_stepping(frame)))
+            return _nested_counters(frame, inner, trials) or counter or years[:1]
+        dates = counter
+    if not dates:
+        return _nested_counters(frame, clocks[:1], trials) or clocks[:1]
+    main = _main_date(frame, dates)
+    if repeated([frame[main], trials]) < MANY_REPEATS:
+        return [main]
+    finer = [name for name in fields if not clocks or plain(name) in ("month", "day", "day of year")]
+    return [main, *clocks[:1], *finer]
 
 
-def combine_time(parts: list[pd.Series]) -> pd.Series:
-    """One time stamp a row, from a date or a year and any finer fields."""
-    first, *rest = parts
-    fields = {plain(part.name): part for part in rest if is_calendar_field(part)}
-    if not is_temporal(first) and (dates := packed_dates(first)) is not None:
-        first = dates
-    if not is_temporal(first) and fields:
-        month = fields.pop("month", 3 * fields.pop("quarter", 1) - 2)
-        first = pd.to_datetime(
-            pd.DataFrame({"year": first, "month": month, "day": fields.pop("day", 1)}), errors="coerce"
-        )
-        if "week" in fields:  # ISO weeks: the first holds 4 January
-            fourth = first + pd.Timedelta(days=3)
-            first = fourth + pd.to_timedelta(7 * (fields["week"] - 1) - fourth.dt.day_of_week, unit="D")
-        elif "day of year" in fields and (first.dt.day_of_year == 1).all():
-            first = first + pd.to_timedelta(fields["day of year"] - 1, unit="D")
-    for name in ("hour", "minute", "second"):
-        if name in fields:
-            first = first + pd.to_timedelta(fields[name], unit=name)
-    for part in rest:
-        if part.dtype.kind == "m":
-            first = first + part
-    if first.dtype.kind == "m" and first.max() <= pd.Timedelta(days=1):
-        first = _past_midnight(first)
-    return first.rename(" ".join(str(part.name) for part in parts))
+_FIELDS = ("quarter", "month", "week", "day of year", "day", "hour", "minute", "second")
 
 
-def _past_midnight(times: pd.Series) -> pd.Series:
-    """Times of day in file order start again each midnight."""
-    days = -(times.diff() / pd.Timedelta(days=1)).fillna(0).round().cumsum()
-    unwrapped = times + pd.to_timedelta(days, unit="D")
-    return unwrapped if unwrapped.is_monotonic_increasing or unwrapped.is_monotonic_decreasing else times
+def _nested_counters(frame: pd.DataFrame, inner: list[Hashable], trials: pd.Series | None) -> list[Hashable]:
+    """A count that starts again, such as of a day's prompts, and the column that counts those days."""
+    for name in inner:
+        fine = frame[name]
+        restarts = is_temporal(fine) or names_prompt(name) or counts_in_runs(fine)
+        if not restarts or holds_years(fine) or repeated([fine, trials]) < MANY_REPEATS:
+            continue
+        for other, coarse in frame.items():
+            is_named = is_temporal(coarse) or names_time(other)
+            if other == name or not (is_whole(coarse) or coarse.dtype.kind == "M"):
+                continue
+            rises = is_named or (steps_within(coarse, trials) >= 0).all()
+            if (
+                rises
+                and repeated([coarse, trials]) > MANY_REPEATS
+                and repeated([coarse, fine, trials]) < 0.02
+            ):
+                return [other, name]
+    return []
 
 
 def _main_date(frame: pd.DataFrame, dates: list[Hashable]) -> Hashable:
     """The finest column of dates, and of equals the one named as the time. Others like it must agree."""
-    merit = {name: (frame[name].nunique(), bool(_ALWAYS_TIME.fullmatch(plain(name)))) for name in dates}
+    merit = {name: (frame[name].nunique(), names_only_time(name)) for name in dates}
     main, *rivals = (name for name in dates if merit[name] == max(merit.values()))
     for rival in rivals:
         if not frame[rival].rank().equals(frame[main].rank()):
@@ -172,37 +139,72 @@ def _main_date(frame: pd.DataFrame, dates: list[Hashable]) -> Hashable:
     return main
 
 
-def find_time(frame: pd.DataFrame, trials: pd.Series | None) -> list[Hashable]:
-    """The columns that together give each row's time, coarsest first; empty if none does."""
-    temporal = [
-        name
-        for name, dtype in frame.dtypes.items()
-        if dtype.kind in "mM" or isinstance(dtype, pd.PeriodDtype)
-    ]
-    dates = [name for name in temporal if frame[name].dtype.kind != "m"]
-    clocks = [name for name in temporal if name not in dates]
-    fields = [name for name in frame.columns if plain(name) in _CALENDAR and is_calendar_field(frame[name])]
-    if not dates and not clocks:
-        named = [name for name in frame.columns if _ALWAYS_TIME.fullmatch(plain(name))]
-        others = [name for name in frame.columns if _MAYBE_TIME.fullmatch(plain(name))]
-        others += [frame.columns[0]]
-        numeric = [name for name in named + others if frame[name].dtype.kind in "iuf"]
-        years = [
-            name for name in named if name in numeric and fields and frame[name].between(1000, 3000).all()
-        ]
-        dates = (
-            years or [name for name in numeric if counts_time(frame[name], trials, name == frame.columns[0])]
-        )[:1]
-        if not years and not (dates and packed_dates(frame[dates[0]]) is not None):
-            return dates
-    if not dates:
-        return clocks[:1]
-    main = _main_date(frame, dates)
-    key = frame[[main]] if trials is None else pd.concat([frame[main], trials], axis=1)
-    if key.duplicated().mean() < 0.25:
-        return [main]
-    return [
-        main,
-        *clocks[:1],
-        *(name for name in fields if not clocks or plain(name) in ("month", "day", "day of year")),
-    ]
+def _combine(parts: list[pd.Series]) -> pd.Series:
+    """One time stamp a row, from a date, a year or a count of days, and any finer fields."""
+    stamps, *rest = parts
+    fields = {plain(part.name): part for part in rest if is_calendar_field(part)}
+    if not is_temporal(stamps) and (dates := packed_dates(stamps)) is not None:
+        stamps = dates
+    elif fields and holds_years(stamps):
+        stamps = _date_from_year(stamps, fields)
+    elif not is_temporal(stamps) and ("hour" in fields or any(map(is_temporal, rest))):
+        stamps = pd.to_timedelta(stamps, unit="D")
+    for part in rest:
+        unit = plain(part.name)
+        if part.dtype.kind == "m":
+            stamps = stamps + part
+        elif unit in ("hour", "minute", "second") and unit in fields and is_temporal(stamps):
+            stamps = stamps + pd.to_timedelta(part, unit=unit)
+        elif not is_temporal(part) and not (unit in fields and is_temporal(stamps)):
+            stamps = _counted_within(stamps, part)
+    if stamps.dtype.kind == "m" and stamps.max() <= pd.Timedelta(days=1):
+        stamps = _past_midnight(stamps)
+    return stamps.rename(" ".join(str(part.name) for part in parts))
+
+
+def _date_from_year(years: pd.Series, fields: dict[str, pd.Series]) -> pd.Series:
+    if "week" in fields and not {"day", "day of year"} & fields.keys():
+        return week_starts(years, fields["week"])
+    days = fields.get("day", 1)
+    if "day of year" in fields and not ("month" in fields and "day" in fields):
+        fields, days = {}, fields["day of year"]
+    months = fields.get("month", 3 * fields.get("quarter", 1) - 2)
+    firsts = pd.to_datetime(pd.DataFrame({"year": years, "month": months, "day": 1}), errors="coerce")
+    return firsts + pd.to_timedelta(days - 1, unit="D")
+
+
+def _counted_within(coarse: pd.Series, fine: pd.Series) -> pd.Series:
+    """Step numbers. A day's last prompt is not the step before the next day's first, so a gap parts them."""
+    is_unbroken = is_calendar_field(fine) or holds_years(coarse) or np.ptp(fine) + 1 in (24, 60)
+    if is_temporal(coarse):
+        coarse = (coarse - coarse.min()).dt.days
+    period = fine.max() - fine.min() + (1 if is_unbroken else 2)
+    return (coarse - coarse.min()) * period + fine
+
+
+def _past_midnight(times: pd.Series) -> pd.Series:
+    """Times of day in file order start again each midnight."""
+    days = -(times.diff() / pd.Timedelta(days=1)).fillna(0).round().cumsum()
+    unwrapped = times + pd.to_timedelta(days, unit="D")
+    return unwrapped if unwrapped.is_monotonic_increasing or unwrapped.is_monotonic_decreasing else times
+
+
+def _refuse_swapped_days(dates: pd.Series) -> None:
+    """A spreadsheet that expects the month first swaps it with the day wherever it can."""
+    year, month, day = dates.dt.year, dates.dt.month, dates.dt.day
+    swapped = 10_000 * year + (100 * day + month).where(day <= 12, 100 * month + day)
+    if swapped.is_monotonic_increasing and (dates.diff() < pd.Timedelta(0)).sum() > 1:
+        raise ValueError(
+            f"In column {dates.name!r}, day and month are swapped in the first 12 days of each month. "
+            f"Correct the dates, or take the rows as they stand with {option('time', False)}."
+        )
+
+
+def _refuse_scrambled_numbers(draft: Draft, stamps: pd.Series, trials: pd.Series | None) -> None:
+    """Unnamed row numbers out of order may be the time, or may be left over from sorting by it."""
+    if (steps_within(stamps, trials) <= 0).any():
+        sort = "data.sort_index()" if stamps.name in draft.from_index else option("time", stamps.name)
+        raise ValueError(
+            f"The row numbers do not increase. If they give the order in time, use {sort}. If the rows are "
+            f"in time order as they stand, use {option('time', False)}. Pass separate trials as a list."
+        )

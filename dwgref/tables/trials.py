@@ -6,45 +6,42 @@ from collections.abc import Hashable
 import numpy as np
 import pandas as pd
 
-from dwgref.runtime.arguments import Names, is_flag
 from dwgref.runtime.arrays import Ints
-from dwgref.tables.frames import Draft
-from dwgref.tables.time_columns import plain
+from dwgref.tables.column_names import is_unnamed, names_period, suggests_counter, suggests_trials
+from dwgref.tables.counters import counts_in_runs, evenly_stepping, holds_years, is_whole
+from dwgref.tables.dates import is_temporal
+from dwgref.tables.draft import Draft
+from dwgref.tables.frames import written
 
-_TRIAL_NAMES = {"trial", "run", "subject", "session", "replicate", "episode", "experiment", "participant"}
-_TRIAL_NAMES |= {"id", "patient"}
+_FEWEST_ROWS = 3  # in a trial
 
 
-def take_trials(
-    draft: Draft, trial: Names | bool | None, protected: set[Hashable]
-) -> tuple[pd.Series | None, list[str]]:
+def find_trial_columns(frame: pd.DataFrame) -> list[Hashable]:
+    """Those that are named as trials are, such as the subject and then the session; or else a nameless one."""
+    found: list[Hashable] = []
+    for name in filter(suggests_trials, frame.columns):
+        groups, before = _numbered(frame, [*found, name]), _numbered(frame, found)
+        if _forms_groups(groups) and (not found or groups.max() > before.max()):
+            found.append(name)
+    return found or _identifier(frame)
+
+
+def take_trials(draft: Draft, names: list[Hashable]) -> tuple[pd.Series | None, list[str]]:
     """Each row's trial, numbered in the order of first appearance, and the trials' names."""
-    if is_flag(trial) and not trial:
+    if not names:
         return None, []
-    names = _find_trial_column(draft, protected) if trial is None or is_flag(trial) else draft.resolve(trial)
-    columns = [draft.frame.pop(name) for name in dict.fromkeys(names)]
-    if not columns:
-        return None, []
-    numbers = np.zeros(len(draft.frame), np.int64)
-    for column in columns:
-        codes, values = pd.factorize(column)
-        if (codes < 0).any():
-            raise draft.stray(int(codes.argmin()), f"the trial column {column.name!r} is empty")
-        numbers = pd.factorize(numbers * len(values) + codes)[0]
+    for name in names:
+        if draft.frame[name].hasnans:
+            raise draft.stray(np.flatnonzero(draft.frame[name].isna()), f"the trial column {name!r} is empty")
+    numbers = _numbered(draft.frame, names)
     first_rows = np.unique(numbers, return_index=True)[1]
-    labels = list(zip(*(column.iloc[first_rows] for column in columns)))
-    return pd.Series(numbers), _names(labels)
+    columns = [draft.take(name, "it names the trials").iloc[first_rows] for name in dict.fromkeys(names)]
+    return pd.Series(numbers), _names(list(zip(*columns)))
 
 
 def rows_of_each(trials: pd.Series) -> list[Ints]:
     by_trial = np.argsort(trials.to_numpy(), kind="stable")
     return np.split(by_trial, np.cumsum(np.bincount(trials))[:-1])
-
-
-def suggests_trials(name: Hashable) -> bool:
-    return isinstance(name, str) and (
-        plain(name).removesuffix(" number") in _TRIAL_NAMES or plain(name).endswith(" id")
-    )
 
 
 def distinct(names: list[str]) -> list[str]:
@@ -60,32 +57,51 @@ def distinct(names: list[str]) -> list[str]:
     return result
 
 
-def _find_trial_column(draft: Draft, protected: set[Hashable]) -> list[Hashable]:
-    for name in draft.frame.columns:
-        if suggests_trials(name) and name not in protected and _forms_groups(draft.frame[name]):
-            draft.notes.append(f"Trials are taken from {name!r}.")
+def _numbered(frame: pd.DataFrame, names: list[Hashable]) -> Ints:
+    numbers = np.zeros(len(frame), np.int64)
+    for name in names:
+        codes, values = pd.factorize(frame[name], use_na_sentinel=False)
+        numbers = pd.factorize(numbers * len(values) + codes)[0]
+    return numbers
+
+
+def _is_in_blocks(groups: Ints) -> bool:
+    return bool(np.count_nonzero(np.diff(groups)) == groups.max())
+
+
+def _forms_groups(groups: Ints) -> bool:
+    """Whether each value has one block of rows, or about as many as the others; a series' values do not."""
+    sizes = np.bincount(groups)
+    return _FEWEST_ROWS * len(sizes) <= len(groups) and (
+        _is_in_blocks(groups) or sizes.max() <= 1.25 * sizes.min()
+    )
+
+
+def _identifier(frame: pd.DataFrame) -> list[Hashable]:
+    """Whole numbers in blocks, at whose joins a counter starts again, or which lead a table without times."""
+    leading = [name for name in frame.columns[:4] if not is_unnamed(name) or frame[name].duplicated().any()]
+    for name in leading:
+        if names_period(name) or not is_whole(frame[name]) or holds_years(frame[name]):
+            continue
+        groups = _numbered(frame, [name])
+        if not groups.max() or not _is_in_blocks(groups) or np.bincount(groups).min() < _FEWEST_ROWS:
+            continue
+        joins = np.flatnonzero(np.diff(groups)) + 1
+        counters = [frame[other] for other in evenly_stepping(frame)]
+        restarts = any(
+            counts_in_runs(counter) and (counter.diff().iloc[joins] < 0).all() for counter in counters
+        )
+        has_time = any(suggests_counter(other) or is_temporal(frame[other]) for other in leading)
+        if (restarts and frame.shape[1] > 3) or (name == leading[0] and len(joins) > 1 and not has_time):
             return [name]
     return []
 
 
-def _forms_groups(column: pd.Series) -> bool:
-    """Whether each value has one block of rows, or about as many as the others; a series' values do not."""
-    sizes, codes = column.value_counts(), pd.factorize(column.dropna())[0]
-    in_blocks = np.count_nonzero(np.diff(codes)) < len(sizes)
-    return bool(0 < 3 * len(sizes) <= len(column) and (in_blocks or sizes.max() <= 1.25 * sizes.min()))
-
-
 def _names(labels: list[tuple[Hashable, ...]]) -> list[str]:
     """The parts side by side, with text in quotes where two trials would otherwise read alike."""
-    bare = [" ".join(map(_written, label)) for label in labels]
+    bare = [" ".join(map(written, label)) for label in labels]
     counts = Counter(bare)
-    return [
-        name if counts[name] == 1 else " ".join(_written(part, quoted=True) for part in label)
-        for name, label in zip(bare, labels)
-    ]
-
-
-def _written(part: Hashable, quoted: bool = False) -> str:
-    if isinstance(part, float):
-        return str(part).removesuffix(".0")
-    return repr(part) if quoted and isinstance(part, str) else str(part)
+    quoted = (
+        " ".join(repr(part) if isinstance(part, str) else written(part) for part in label) for label in labels
+    )
+    return [name if counts[name] == 1 else in_quotes for name, in_quotes in zip(bare, quoted)]

@@ -1,0 +1,150 @@
+"""Numbers that count rows or tell the time, and so are no series."""
+
+from collections.abc import Hashable
+
+import numpy as np
+import pandas as pd
+
+from dwgref.runtime.arrays import Bools, Floats
+from dwgref.tables.column_names import CALENDAR_FIELDS, names_only_time, names_prompt, plain, suggests_counter
+from dwgref.tables.dates import is_temporal, packed_dates
+
+FIRST_ROWS = 60  # in which a counter shows itself
+_OFF_GRID = 0.3  # of a step
+_SOON, _WINDOW = 10, 50  # rows: within which jitter cancels, and for which a true shift lasts
+_LONGEST_JITTERED = 90  # seconds; longer steps follow calendars
+_FEWEST_JITTERED = 50  # rows
+
+
+def step_evenly(first_rows: Floats) -> Bools:
+    """For each column, whether more than half of its steps are about the same, and not 0."""
+    steps = np.sort(np.diff(first_rows.clip(-1e100, 1e100), axis=0), axis=0)
+    usual = steps[len(steps) // 2] if len(steps) else np.nan
+    return 2 * (np.abs(steps - usual) < 0.1 * np.abs(usual)).sum(axis=0) > len(steps)
+
+
+def evenly_stepping(frame: pd.DataFrame) -> list[Hashable]:
+    numbers = frame.iloc[:FIRST_ROWS].select_dtypes(np.number, exclude="timedelta")
+    return list(numbers.columns[step_evenly(numbers.to_numpy(dtype=float, na_value=np.nan))])
+
+
+def is_whole(column: pd.Series) -> bool:
+    if column.dtype.kind not in "iuf":
+        return False
+    values = column.to_numpy(dtype=float, na_value=np.nan)
+    return bool((np.rint(values) == values).all())
+
+
+def as_clock(column: pd.Series) -> pd.Series | None:
+    """Times of day that are written as numbers, such as 950, 1000 and 1010; else None."""
+    if not is_whole(column) or not column.between(0, 2400).all() or column.nunique() < 24:
+        return None
+    hours, minutes = np.divmod(column.to_numpy(dtype=float), 100)
+    steps = np.diff(60 * hours + minutes) % (24 * 60)
+    is_steady = minutes.max() < 60 and np.mean(steps == np.median(steps)) > 0.8 and 0 < np.median(steps) <= 60
+    is_no_count = np.ptp(hours) > 0 and (minutes.any() or column.duplicated().any())
+    clock = pd.to_timedelta(60 * hours + minutes, unit="min")
+    return pd.Series(clock, name=column.name) if is_steady and is_no_count else None
+
+
+def holds_years(column: pd.Series) -> bool:
+    return column.dtype.kind in "iuf" and bool(column.dropna().between(1000, 3000).all())
+
+
+def is_calendar_field(column: pd.Series) -> bool:
+    """A column such as 'month' that holds only the whole numbers that such a field can."""
+    top = CALENDAR_FIELDS.get(plain(column.name))
+    return top is not None and column.dtype.kind in "iuf" and bool(column.dropna().isin(range(top + 1)).all())
+
+
+def steps_within(column: pd.Series, trials: pd.Series | None) -> Floats:
+    steps = column.diff() if trials is None else column.groupby(trials.to_numpy()).diff()
+    return steps.dropna().to_numpy(dtype=float)
+
+
+def repeated(columns: list[pd.Series | None]) -> float:
+    """The share of rows that hold the same as an earlier one."""
+    return float(pd.concat(columns, axis=1, ignore_index=True).duplicated().mean())
+
+
+def counts_time(column: pd.Series, trials: pd.Series | None) -> bool:
+    """Whether a numeric column holds years, sample numbers, a saved index or elapsed time."""
+    is_named = suggests_counter(column.name)
+    values = column.dropna().to_numpy(dtype=float)
+    distinct = np.unique(values)
+    if len(distinct) < 3 or 2 * len(values) < len(column) or not np.abs(distinct).max() < 1e100:
+        return False
+    holes = np.diff(distinct) / np.median(np.diff(distinct))
+    even = np.mean(holes < 1.25) * np.mean(holes > 0.75)
+    steps = steps_within(column.astype(float), trials)
+    one_way = max(np.mean(steps >= 0), np.mean(steps <= 0)) if len(steps) else 0
+    repeats = repeated([column, trials])
+    if (is_named or even > 0.7) and trials is None and without_jitter(column) is not None:
+        return True
+    if names_only_time(column.name):
+        return bool(one_way > 0.9 or (even > 0.75 and repeats < 0.6) or packed_dates(column) is not None)
+    if len(values) < (3 if is_named else 8):
+        return False
+    if one_way > 0.9 and packed_dates(column) is not None:
+        return True
+    if repeats > 0.05:
+        return False
+    if one_way == 1:
+        is_line = np.abs(np.cumsum(holes / holes.mean() - 1)).max() < 0.1  # but for rounding, in steps
+        return bool(even > 0.7 if is_named else is_line or np.mean(np.abs(holes - 1) < 1e-3) > 0.9)
+    return bool(even > 0.9 and len(values) >= 12)
+
+
+def counts_in_runs(column: pd.Series) -> bool:
+    """Whether whole numbers rise by one, start again and rise by one, as no measurement does."""
+    if not is_whole(column) or len(column) < 12:
+        return False
+    steps = np.diff(column.to_numpy(dtype=float))
+    rises, restarts = steps[steps > 0], steps[steps <= 0]
+    if names_prompt(column.name):
+        return len(rises) >= len(restarts) / 2 > 0 and np.mean(rises == 1) > 0.5 and np.mean(steps == 0) < 0.1
+    is_sawtooth = len(restarts) > 0 and np.mean(restarts < -1) > 0.9 and len(rises) > 1.9 * len(restarts)
+    return bool(is_sawtooth and np.mean(rises == 1) > 0.8)
+
+
+def is_counter(column: pd.Series, trials: pd.Series | None) -> bool:
+    """Whether a column that is not the table's time holds dates, calendar fields or a running count."""
+    if is_temporal(column) or is_calendar_field(column):
+        return True
+    if column.dtype.kind not in "iuf" or len(column) < 3:
+        return False
+    is_year = names_only_time(column.name) and holds_years(column) and is_whole(column.dropna())
+    return is_year or counts_in_runs(column) or counts_time(column, trials)
+
+
+def without_jitter(stamps: pd.Series) -> pd.Series | None:
+    """Even times for rows that came at a steady rate and were stamped early or late; else None.
+
+    The errors of such stamps soon cancel or put rows out of order, unlike those of uneven sampling.
+    A shift that lasts is a gap, and stays one.
+    """
+    if len(stamps) < _FEWEST_JITTERED or stamps.hasnans or stamps.dtype.kind not in "iufmM":
+        return None
+    unit = pd.Timedelta(seconds=1) if is_temporal(stamps) else 1
+    times = ((stamps - stamps.iloc[0]) / unit).to_numpy(dtype=float)
+    in_order, lag = np.diff(np.sort(times)), min(_WINDOW, len(times) // 4)
+    usual, step = np.median(in_order), np.median(times[lag:] - times[:-lag]) / lag
+    if min(usual, step) <= 0 or (is_temporal(stamps) and step > _LONGEST_JITTERED):
+        return None
+    off_grid = np.abs(in_order / usual - np.maximum(np.rint(in_order / usual), 1)) > _OFF_GRID
+    if not (off_grid & (in_order > 0)).any():
+        return None
+    delay = times / step - np.arange(len(times))
+    padded = pd.Series(np.pad(delay, _WINDOW, mode="edge"))
+    lasting = padded.rolling(2 * _WINDOW + 1, center=True).median().dropna().to_numpy()
+    shifts = np.diff(lasting, prepend=lasting[0])
+    lost = np.where(np.abs(shifts) > 6 * np.std(delay - lasting), np.rint(shifts), 0)
+    error = delay - lost.cumsum()
+    cancels = np.std(error[_SOON:] - error[:-_SOON]) < np.sqrt(_SOON) / 2 * np.std(np.diff(error))
+    is_bounded = np.abs(delay - lasting).max() < _WINDOW and (lost >= 0).all() and np.mean(lost > 0) < 0.02
+    if not is_bounded or not (cancels or np.sum(np.diff(times) < 0) > 2):
+        return None
+    clock = np.arange(len(times)) + lost.cumsum()
+    return pd.Series(
+        stamps.iloc[0] + pd.Index(clock * times[-1] / clock[-1]) * unit, stamps.index, name=stamps.name
+    )
