@@ -96,6 +96,7 @@ class Text:
                 invalid_row_handler=set_aside,
             ),
             types,
+            pa.system_memory_pool(),  # Arrow's own keeps what is freed
         )
         rows, lengths = np.arange(len(table) + len(odd)), np.full(len(table) + len(odd), length)
         if odd or width > length:

@@ -196,7 +196,7 @@ class Draft:
         flawed = {name: cells for name, cells in self.unreadable.items() if name in frame.columns}
         if flawed:
             name = min(flawed, key=lambda name: flawed[name].index[0])
-            what = f"series {name!r} holds the text {flawed[name].iloc[0]!r}"
+            what = f"column {name!r} holds the text {flawed[name].iloc[0]!r}"
             cells = pd.concat(flawed.values())
             if cells.nunique() > _MOST_CODES or (cells.groupby(level=0).nunique() > 1).all():
                 raise self.stray(np.unique(cells.index), what)

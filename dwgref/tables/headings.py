@@ -83,7 +83,8 @@ def is_comment(row: list[str]) -> bool:
 
 
 def is_wordy(cell: str) -> bool:
-    return sum(map(str.isalpha, cell)) > len(_DIGIT.findall(cell)) and is_text(cell)
+    n_digits = len(_DIGIT.findall(cell))
+    return (not n_digits or sum(map(str.isalpha, cell)) > n_digits) and is_text(cell)
 
 
 def _outline(cell: str) -> tuple[bool, bool]:

@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from dwgref.runtime.arrays import Ints
 from dwgref.runtime.memory import require_bytes
 from dwgref.runtime.wording import listing, option
 from dwgref.tables.counters import is_counter, is_whole, repeated
@@ -51,12 +52,11 @@ def ask_about(keys: list[Hashable], values: list[Hashable], trial_columns: list[
 def pivoted(
     draft: Draft, keys: list[Hashable], values: list[Hashable], stamps: pd.Series, trials: pd.Series | None
 ) -> tuple[Draft, pd.Series, pd.Series | None]:
-    """A column for each key and value column, in the order of first appearance; and the new rows' times and trials."""
+    """A column for each key and value, in the order of first appearance; and the rows' times and trials."""
     numbers = draft.numbers(values).to_numpy()
-    series = draft.frame.groupby(keys, sort=False, dropna=False, observed=True).ngroup().to_numpy()
     times = pd.concat([stamps, trials], axis=1, ignore_index=True)
     rows = times.groupby(list(times.columns), sort=False).ngroup().to_numpy()
-    names = joined_labels(draft.frame[keys].iloc[np.unique(series, return_index=True)[1]])
+    series, names = _series_of_rows(draft, keys, rows)
     again = np.flatnonzero(pd.Index(rows * len(names) + series).duplicated())
     if len(again):
         raise draft.stray(again, f"{names[series[again[0]]]!r} has a second row for {stamps.iloc[again[0]]}")
@@ -73,3 +73,17 @@ def pivoted(
     return result, *(
         None if part is None else part.iloc[first].reset_index(drop=True) for part in (stamps, trials)
     )
+
+
+def _series_of_rows(draft: Draft, keys: list[Hashable], rows: Ints) -> tuple[Ints, pd.Index]:
+    """Each row's series, and their names. "North" and "north" are one unless they have a time in common."""
+    series = draft.frame.groupby(keys, sort=False, dropna=False, observed=True).ngroup().to_numpy()
+    names = joined_labels(draft.frame[keys].iloc[np.unique(series, return_index=True)[1]])
+    if "" in names:
+        raise draft.stray(np.flatnonzero(names[series] == ""), f"{listing(keys)} is empty")
+    spelling, distinct = pd.factorize(names.str.normalize("NFKC").str.casefold().str.rstrip("."))
+    if len(distinct) == len(names) or pd.Index(rows * len(names) + spelling[series]).has_duplicates:
+        return series, names
+    commonest = pd.Series(np.bincount(series)).groupby(spelling).idxmax()
+    draft.notes.append(f"Took {listing(names.delete(commonest))} for other spellings of the same names.")
+    return spelling[series], names[commonest]

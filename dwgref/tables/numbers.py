@@ -18,6 +18,7 @@ _MISSING = re.compile(
 )
 _TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 _POWERS = {"%": -2, "k": 3, "K": 3, "M": 6, "B": 9, "T": 12}
+_ASCII_SIGNS = str.maketrans("−–－＋．，", "---+.,")
 _DECORATION = re.compile(r"^'|[$€£¥₹]|(?<=\d)[\s'’](?=\d{3}(?!\d))")
 _BARE = {mark: re.compile(rf"^-?[0-9]+(\{mark}[0-9]*)?([eE][-+]?[0-9]+)?$") for mark in ".,"}
 _WRITTEN = {
@@ -38,7 +39,7 @@ def parse_number(cell: str, decimal: str) -> float | None:
         return np.nan
     if cell.casefold() in _TRUTH:
         return _TRUTH[cell.casefold()]
-    text, exponent = _DECORATION.sub("", cell.replace("−", "-")).strip(), ""
+    text, exponent = _DECORATION.sub("", cell.translate(_ASCII_SIGNS)).strip(), ""
     if text.startswith("(") and text.endswith(")"):  # an accountant's minus
         text = "-" + text[1:-1].strip()
     if text[-1:] in _POWERS:
@@ -102,7 +103,7 @@ def as_floats_if_bare(cells: Any, decimal: str) -> Any:
 def parse_column(cells: Any, decimal: str, missing: Collection[str]) -> tuple[Floats, Bools]:
     """The values in a column of Arrow strings, and which cells are text. Arrow reads the bare numbers."""
     is_plain = pc.match_substring_regex(cells, _BARE[decimal].pattern).fill_null(True)
-    values = np.array(as_floats_if_bare(pc.if_else(is_plain, cells, None), decimal))
+    values = as_floats_if_bare(pc.if_else(is_plain, cells, None), decimal).to_numpy().copy()
     rest = cells.filter(pc.invert(is_plain))
     distinct = rest.unique()
     parsed = [

@@ -113,7 +113,7 @@ def refuse_folded_series(names: pd.Index) -> None:
 def refuse_channels_first(tables: list[pd.DataFrame]) -> None:
     """Unlabelled trials with more columns than rows, whose values suggest that each row is a series."""
     n_rows, n_columns = max(map(len, tables)), tables[0].shape[1]
-    if n_columns <= max(n_rows, _FEWEST_TIMES) or not only_counts(tables[0].index):
+    if n_rows < 2 or n_columns <= max(n_rows, _FEWEST_TIMES) or not only_counts(tables[0].index):
         return
     if not all(_UNNAMED.fullmatch(str(name)) for name in tables[0].columns):
         return

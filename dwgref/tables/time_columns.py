@@ -59,7 +59,9 @@ def steadied(stamps: pd.Series, notes: list[str]) -> pd.Series:
     if (even := without_jitter(stamps)) is not None:
         notes.append("The time stamps jitter, so the rows are taken as evenly spaced, in the order given.")
         return even
-    if stamps.dtype.kind == "M" and not stamps.is_monotonic_increasing:
+    if stamps.is_monotonic_increasing:
+        return stamps
+    if stamps.dtype.kind == "M":
         _refuse_swapped_days(stamps)
     moves = pd.Series() if is_temporal(stamps) else stamps.rank(method="dense").diff().dropna()
     if len(moves) > 12 and abs(np.sign(moves).mean()) > 0.6 and (moves.abs() > 1).mean() > 0.5:
