@@ -112,7 +112,8 @@ def fit(
         More values that mean "missing", such as -1 or "mq".
     transform
         ``"log"``, ``"diff"``, ``"logdiff"`` or ``"growth"`` (the relative change); a list of them; or a
-        mapping from series to either. Unless it is a mapping, it covers `exog` too, but for indicators and regressors that have no log.
+        mapping from series to either. Unless it is a mapping, it covers `exog` too, but for indicators
+        and regressors that have no log.
     fill
         Carry the last value forward across gaps of at most this many steps.
     keep_glitches

@@ -13,7 +13,8 @@ from dwgref.cli.arguments import parse
 from dwgref.cli.verify import NO_VERDICT, verify
 
 _READING = ("columns", "exclude", "time", "trial", "dayfirst", "skip_rows", "header", "delimiter", "decimal",
-            "encoding", "sheet", "missing", "number_repeats", "transpose", "pivot", "transform_row")  # fmt: skip
+            "encoding", "sheet", "missing", "number_repeats", "transpose", "pivot",
+            "transform_row")  # fmt: skip
 
 
 def main(argv: Sequence[str] | None = None) -> int:

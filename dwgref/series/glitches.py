@@ -58,10 +58,13 @@ def _codes(series: Floats, known: set[float]) -> list[float]:
     """The exact values at either end of a series that an empty stretch parts from all the others."""
     ordered, codes = np.sort(series[~np.isnan(series)]), list[float]()
     distinct = np.unique(ordered)
+    if len(distinct) == 1:
+        return list(known & {distinct[0]})
     for end in (distinct[:_MOST_CODES], distinct[::-1][:_MOST_CODES]):
         for k in reversed(range(len(end))):  # from the inside, since one code may lie beyond another
             beyond = [float(value) for value in end[: k + 1]]
-            if any(value % 1 and not _is_nines(value) for value in beyond[:-1]):
+            is_rare = np.isin(ordered, beyond[:-1]).mean() < _RARE
+            if not all(_is_nines(value) or (is_rare and value % 1 == 0) for value in beyond[:-1]):
                 continue
             rest = ordered[~np.isin(ordered, [*beyond, *codes])]
             if _is_code(beyond[-1], int(np.sum(ordered == beyond[-1])), rest, known):
@@ -72,7 +75,7 @@ def _codes(series: Floats, known: set[float]) -> list[float]:
 
 def _is_code(value: float, count: int, rest: Floats, known: set[float]) -> bool:
     if not len(rest):
-        return value in known
+        return False
     low, high = np.quantile(rest / 2, [0.05, 0.95])
     gap, span = np.abs(rest / 2 - value / 2).min(), rest[-1] / 2 - rest[0] / 2
     if value in known:

@@ -181,7 +181,6 @@ def _why_no_log(values: Floats, names: list[Hashable], trials: list[pd.DataFrame
     row, column = np.argwhere(values <= 0)[0]
     time = trials[0].index.append([trial.index for trial in trials[1:]])[row]
     culprits = [names[at] for at in np.flatnonzero((values <= 0).any(axis=0))]
-    return (
-        f"Series {names[column]!r} is {values[row, column]:g} at {time}, "
-        f"so it has no log. Leave such series out with {option('exclude', culprits)}."
-    )
+    has_others = trials[0].shape[1] - len(culprits) > 1
+    advice = f" Leave such series out with {option('exclude', culprits)}." if has_others else ""
+    return f"Series {names[column]!r} is {values[row, column]:g} at {time}, so it has no log.{advice}"

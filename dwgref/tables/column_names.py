@@ -8,7 +8,8 @@ _WORD_BREAK = re.compile(r"[_.\s]+|(?<=[a-z])(?=[A-Z])")
 _NUMBER = r"( ?(no|nr|n|num|number|id|idx|index|code|#))?"
 _DATE = r"date ?time|date|datum|fecha"
 _ALWAYS_TIME = re.compile(
-    rf"(time ?stamps?|times?|{_DATE}|zeit|year|ann[ée]e|a[ñn]o|yyyy(mm)?(dd)?)( ?[(\[].*)?( (s|ms|sec|min|h|utc))?"
+    rf"(time ?stamps?|times?|{_DATE}|zeit|year|ann[ée]e|a[ñn]o|yyyy(mm)?(dd)?)"
+    r"( ?[(\[].*)?( (s|ms|sec|min|h|utc))?"
 )
 _PROMPT = rf"(beep|prompt|ping|signal|occasion|notification){_NUMBER}"
 _MAYBE_TIME = re.compile(
@@ -62,6 +63,10 @@ def names_period(name: Hashable) -> bool:
     return names_only_time(name) or bool(
         re.fullmatch(f"({'|'.join(CALENDAR_FIELDS)})s?{_NUMBER}", plain(name))
     )
+
+
+def names_day(name: Hashable) -> bool:
+    return bool(re.fullmatch(f"(study )?days?{_NUMBER}", plain(name)))
 
 
 def names_prompt(name: Hashable) -> bool:

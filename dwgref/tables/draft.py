@@ -208,10 +208,8 @@ class Draft:
             advice = "Fewer than two columns hold numbers, so there is nothing to relate."
             if len(texts) + 1 < frame.shape[1]:
                 advice = f"Leave such columns out with {option('exclude', [*self.excluded, *texts])}."
-            raise ValueError(
-                f"Column {texts[0]!r} holds text, such as {str(frame[texts[0]].iloc[row])!r} in {self.row(row)}. "
-                + advice
-            )
+            cell = str(frame[texts[0]].iloc[row])
+            raise ValueError(f"Column {texts[0]!r} holds text, such as {cell!r} in {self.row(row)}. {advice}")
 
 
 def _holds_objects(dtype: Any) -> bool:
@@ -231,4 +229,4 @@ def _without_codes(values: Floats, missing: list[Any]) -> Floats:
     if not (numeric := [code for code in codes if code is not None]):
         return values
     with np.errstate(over="ignore"):
-        return np.where(np.isin(values.astype(np.float32), np.float32(numeric)), np.nan, values)
+        return np.where(np.isin(values.astype(np.float32), np.array(numeric, np.float32)), np.nan, values)

@@ -48,10 +48,9 @@ class Pattern:
         counts = {k: sum(map(is_number, columns[k])) for k in probed}
         numeric = [k for k in probed if counts[k] > sum(map(is_text, columns[k]))]
         leads = [cell for cell in columns[probed[0]] if not is_missing(cell)]
-        stamped = (
-            np.mean([not is_wordy(cell) or len(_DIGIT.findall(cell)) > 3 for cell in leads] or [0]) > 0.75
-        )
-        return cls(sample, length, list(columns), sorted(numeric, key=lambda k: -counts[k]), bool(stamped))
+        n_stamps = sum(not is_wordy(cell) or len(_DIGIT.findall(cell)) > 3 for cell in leads)
+        stamped = n_stamps > 0.75 * len(leads)
+        return cls(sample, length, list(columns), sorted(numeric, key=lambda k: -counts[k]), stamped)
 
     def lead(self, row: list[str]) -> str:
         return row[self.used[0]] if len(row) > self.used[0] else ""
@@ -163,19 +162,22 @@ def _names_in(stack: Rows, pattern: Pattern) -> tuple[list[str], list[int]]:
         )
 
     best, *rivals = (line for line, row in stack.items() if merit(row) == max(map(merit, stack.values())))
+    named = [name for name in stack[best] if name]
+    spread = [list(accumulate(row, _as_merged)) for row in stack.values()]
+    joined = [" ".join(dict.fromkeys(parts)).strip() for parts in zip(*spread)]
+    if len(set(named)) < len(named) and len(set(joined)) == len(joined) == len(stack[best]):
+        return joined, list(stack)
     if rivals and stack[rivals[0]] != stack[best] and merit(stack[best])[1]:
         raise ValueError(
             f"Both line {best} and line {rivals[0]} could name the columns. If the second holds units, use "
             f"{option('skip_rows', rivals)}. If the first is a title, use {option('skip_rows', [best])}."
         )
-    named = [name for name in stack[best] if name]
-    spread = [
-        list(accumulate(row, lambda left, cell: cell or left)) for row in stack.values()
-    ]  # merged cells
-    joined = [" ".join(dict.fromkeys(parts)).strip() for parts in zip(*spread)]
-    if len(set(named)) < len(named) and len(set(joined)) == len(joined) == len(stack[best]):
-        return joined, list(stack)
     return stack[best], [best]
+
+
+def _as_merged(left: str, cell: str) -> str:
+    """Of merged cells, only the first holds the text."""
+    return cell or left
 
 
 def _names_are_numbers(row: list[str], pattern: Pattern) -> bool:
@@ -186,7 +188,7 @@ def _names_are_numbers(row: list[str], pattern: Pattern) -> bool:
     if any(map(is_text, cells)) or (not pattern.lead(row) and all(map(pattern.lead, pattern.sample))):
         return len(set(row)) == len(row)
     whole = np.mean([cell.lstrip("-").isdigit() for other in body for cell in other if cell])
-    are_codes = all(map(str.isdigit, cells)) and len(set(cells)) == len(cells) > 1 and whole < 0.1
+    are_codes = all(map(str.isdigit, cells)) and len(set(cells)) == len(cells) > 1 and bool(whole < 0.1)
     return are_codes or (_rises_evenly(cells) and not all(map(_rises_evenly, body)))
 
 

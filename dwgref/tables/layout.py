@@ -72,7 +72,8 @@ class Grid:
 
     def as_frame(self, is_label: Callable[[str], bool]) -> pd.DataFrame:
         """Indexed by line. The columns of bare numbers are floats in one block, and the rest are text."""
-        floats, texts = {}, {}
+        floats: dict[int, Any] = {}
+        texts: dict[int, Any] = {}
         for k, (name, cells) in enumerate(zip(self.names, self.cells.columns)):
             if cells.type != pa.float64():
                 cells = _trimmed(cells)
@@ -177,7 +178,7 @@ def _rows_of_data(
 def _is_prose(row: list[str], pattern: Pattern) -> bool:
     """Words and no values. A cell far to the side of the table counts too."""
     first = next(filter(None, row), None)
-    if first is None or (is_comment(row) and not pattern.fits(["", *row[1:]])):
+    if first is None or (is_comment(row) and (pattern.stamped or not pattern.fits(["", *row[1:]]))):
         return True
     is_aside = pattern.stamped and not pattern.is_wide(row)
     return is_wordy(first) and not pattern.fits(row) and (is_aside or not any(map(is_number, row)))

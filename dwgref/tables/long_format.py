@@ -70,9 +70,8 @@ def pivoted(
     result = Draft.open(pd.DataFrame(wide.reshape(len(wide), -1), columns=names))
     result.notes, result.set_aside = draft.notes, draft.set_aside
     first = np.unique(rows, return_index=True)[1]
-    return result, *(
-        None if part is None else part.iloc[first].reset_index(drop=True) for part in (stamps, trials)
-    )
+    trials = None if trials is None else trials.iloc[first].reset_index(drop=True)
+    return result, stamps.iloc[first].reset_index(drop=True), trials
 
 
 def _series_of_rows(draft: Draft, keys: list[Hashable], rows: Ints) -> tuple[Ints, pd.Index]:

@@ -51,7 +51,7 @@ def heading_times(draft: Draft, dayfirst: bool | None) -> pd.Series | None:
 
 
 def has_time_down(draft: Draft) -> bool:
-    """Whether a column gives the rows times, so that the headings are the series' names whatever they look like."""
+    """Whether a column gives the rows times, so that the headings are names whatever they look like."""
     return any(
         is_temporal(column) or (suggests_counter(name) and holds_years(column) and counts_time(column, None))
         for name, column in draft.frame.iloc[:, :_FEWEST_TIMES].items()
@@ -59,7 +59,7 @@ def has_time_down(draft: Draft) -> bool:
 
 
 def turned(draft: Draft, times: pd.Series | None) -> Draft:
-    """A row for each of the `times`, or else for each column of numbers. The other columns name the series."""
+    """A row for each of the `times`, or else for each column of numbers. The others name the series."""
     frame = draft.frame
     if times is None:
         labels = [name for name in frame.columns if draft.is_text(name) or name in draft.from_index]
@@ -97,15 +97,16 @@ def refuse_numbered_headings(draft: Draft) -> None:
     are_numbered = len(forms) > 2 and all(forms) and len({form.groups() for form in forms if form}) == 1
     if labels and are_numbered and draft.frame[labels[0]].is_unique:
         raise ValueError(
-            f"Column {labels[0]!r} labels the rows, and the other columns are numbered. If each row is a series, "
-            f"use {option('transpose', True)}. If the rows are time, use {option('exclude', labels)}."
+            f"Column {labels[0]!r} labels the rows, and the other columns are numbered. "
+            f"If each row is a series, use {option('transpose', True)}. "
+            f"If the rows are time, use {option('exclude', [*draft.excluded, *labels])}."
         )
 
 
 def refuse_folded_series(names: pd.Index) -> None:
     if {str(name)[:3].casefold() for name in names} >= _MONTHS:
         raise ValueError(
-            f"The columns {listing(names, 3)} are months, so the table is one series with a row for each year. "
+            f"The columns {listing(names, 3)} are months, so the table is one series with a row a year. "
             "A network needs a column for each of several series, and a row for each time."
         )
 
@@ -124,8 +125,9 @@ def refuse_channels_first(tables: list[pd.DataFrame]) -> None:
     runs_along = along > down + clear and (along > 2 * down or n_columns > 5 * n_rows)
     if is_flat or runs_along:
         raise ValueError(
-            f"The table has {n_rows:,} rows and {n_columns:,} columns, and time may run along the columns. If each "
-            f"row is a series, use {option('transpose', True)}. If the rows are time, use {option('transpose', False)}."
+            f"The table has {n_rows:,} rows and {n_columns:,} columns, and time may run along the columns. "
+            f"If each row is a series, use {option('transpose', True)}. "
+            f"If the rows are time, use {option('transpose', False)}."
         )
 
 

@@ -93,9 +93,8 @@ def tidy(
         list(dict.fromkeys([*earlier.notes, *draft.notes])),
         dict(earlier.set_aside) | draft.set_aside,
     )
-    return [
-        Trial(part, name, notes, set_aside) for part, name in zip(parts, rows.trial_names or [earlier.trial])
-    ]
+    trial_names: list[str | None] = [*rows.trial_names] or [earlier.trial]
+    return [Trial(part, name, notes, set_aside) for part, name in zip(parts, trial_names)]
 
 
 def _is_bare(frame: pd.DataFrame) -> bool:
@@ -227,7 +226,8 @@ def _leave_out_labels(draft: Draft, names: list[Hashable], rows: _Rows) -> None:
         if name in names and n_blocks == draft.frame[name].nunique() <= len(draft.frame) / 3:
             raise ValueError(
                 f"Column {name!r} holds text, the same for each block of rows. If it names the trials, use "
-                f"{option('trial', name)}. If all rows are one recording, use {option('exclude', [*draft.excluded, name])}."
+                f"{option('trial', name)}. "
+                f"If all rows are one recording, use {option('exclude', [*draft.excluded, name])}."
             )
 
 

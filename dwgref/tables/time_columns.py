@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from dwgref.runtime.wording import listing, option
-from dwgref.tables.column_names import is_unnamed, names_only_time, names_prompt, names_time, plain
+from dwgref.tables.column_names import is_unnamed, names_day, names_only_time, names_prompt, names_time, plain
 from dwgref.tables.counters import (
     as_clock,
     counts_in_runs,
@@ -81,7 +81,10 @@ def find_time(frame: pd.DataFrame, trials: pd.Series | None) -> list[Hashable]:
     dates = [
         name for name, dtype in frame.dtypes.items() if dtype.kind == "M" or isinstance(dtype, pd.PeriodDtype)
     ]
-    if diary := _nested_counters(frame, list(filter(names_prompt, named)), trials):
+    prompts = list(filter(names_prompt, named))
+    if any(map(names_day, named)):
+        prompts += [name for name in evenly_stepping(frame) if name not in fields]
+    if diary := _nested_counters(frame, prompts, trials):
         return diary
     years = [name for name in named if names_only_time(name) and holds_years(frame[name])]
     if not dates and years and fields:

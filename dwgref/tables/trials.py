@@ -17,7 +17,7 @@ _FEWEST_ROWS = 3  # in a trial
 
 
 def find_trial_columns(frame: pd.DataFrame) -> list[Hashable]:
-    """Those that are named as trials are, such as the subject and then the session; or else a nameless one."""
+    """Those named like trials, such as the subject and then the session; or else one that acts like it."""
     found: list[Hashable] = []
     for name in filter(suggests_trials, frame.columns):
         groups, before = _numbered(frame, [*found, name]), _numbered(frame, found)

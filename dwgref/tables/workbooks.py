@@ -61,7 +61,7 @@ def _formulas(sheet: Any) -> list[Any]:
     if last_row * width - n_filled > MOST_EMPTY_CELLS:
         raise ValueError(
             f"Sheet {sheet.title!r} reaches to row {last_row:,} and column {get_column_letter(width)}, which "
-            f"passes the limit of {MOST_EMPTY_CELLS:,} empty cells. Delete the stray cells far from the table."
+            f"passes the limit of {MOST_EMPTY_CELLS:,} empty cells. Delete any cells far from the table."
         )
     return formulas
 

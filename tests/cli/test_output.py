@@ -1,5 +1,7 @@
 """The files that the command writes."""
 
+import csv
+import io
 import itertools
 import os
 import signal
@@ -98,3 +100,10 @@ def test_overwriting_keeps_permissions_and_links(run, file, tmp_path):
     assert run("fit", file, "--order", 2, "--out", out, "--overwrite")[0] == 0
     assert (out / "edges.csv").stat().st_mode & 0o777 == 0o600
     assert ((out / "network.npz").is_symlink(), dwgref.load(elsewhere).order) == (True, 2)
+
+
+@pytest.mark.parametrize("name", ["x\r=1+1", "x\n=1+1", 'x"\r\n=1+1'])
+def test_a_line_break_in_a_name_starts_no_row(name):
+    text = output.as_csv(pd.DataFrame({"source": [name], "target": ["b"]}))
+    assert list(csv.reader(io.StringIO(text, newline=""))) == [["source", "target"], [name, "b"]]
+    assert text.startswith("source,target\n")

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from dwgref import fit
+from dwgref.series.door import as_panel
 from tests.support import assert_same_fit, chain, said, statistic
 
 
@@ -22,3 +23,54 @@ def test_events_and_outbreaks_are_no_glitches():
     data.loc[20::40, "a"] += 500
     data.loc[200:204, "d"] += [50, 400, 900, 400, 50]
     assert fit(data, 1).n_rows == 399
+
+
+RANDOM = np.random.default_rng(0)
+
+
+@pytest.mark.parametrize(
+    ("series", "code", "share"),
+    [
+        (RANDOM.normal(20, 5, 400), -200, 0.02),
+        (RANDOM.normal(20, 5, 400), -200, 0.9),
+        (5 * RANDOM.standard_t(3, 400), -99.99, 0.3),
+        (RANDOM.normal(0, 8, 400).astype("float32"), -99.9, 0.1),
+        (RANDOM.integers(1, 8, 400), 99, 0.05),
+        (RANDOM.integers(0, 2, 400), -9, 0.05),
+        (RANDOM.normal(1013, 8, 400), 0, 0.02),
+    ],
+)
+def test_one_value_repeated_far_outside_the_rest_is_a_code(series, code, share):
+    coded = np.random.default_rng(1).random(400) < share
+    panel = as_panel(chain().assign(a=np.where(coded, np.array(code, series.dtype), series)))
+    np.testing.assert_array_equal(np.isnan(panel.values[:, 0]), coded)
+
+
+def test_codes_beside_each_other_and_in_series_that_cannot_show_them():
+    data = chain().assign(wide=RANDOM.gamma(2, 150, 400), once=RANDOM.normal(0, 30, 400), none=-200.0)
+    data.loc[10:30, ["a", "wide"]] = data.loc[50, "once"] = -200
+    data.loc[70:71, "a"] = -999
+    np.testing.assert_array_equal(as_panel(data).values, data.mask(data <= -200).drop(columns="none"))
+
+
+@pytest.mark.parametrize(
+    "series",
+    [
+        RANDOM.gamma(0.5, 8, 400) * (RANDOM.random(400) < 0.3),  # rain
+        RANDOM.normal(50, 1, 400) * (RANDOM.random(400) < 0.7),  # a machine that is off
+        RANDOM.normal(90, 15, 400).clip(max=99),  # a sensor that saturates
+        RANDOM.choice([0, 0.25, 1], 400),  # doses
+        RANDOM.poisson(0.3, 400),
+        np.r_[RANDOM.normal(0, 1, 399), 15],
+    ],
+)
+def test_repeated_values_that_are_data(series):
+    assert not np.isnan(as_panel(chain().assign(a=series)).values).any()
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "Float32", "str"])
+def test_a_stated_code_matches_at_any_precision_and_spares_the_time(dtype):
+    data = chain().astype("float32").astype(dtype).assign(t=range(400))
+    data.loc[5, "a"] = data.a.dtype.type(0.1)
+    panel = as_panel(data, missing=[0.1, 7])
+    assert np.argwhere(np.isnan(panel.values)).tolist() == [[5, 0]]

@@ -1,6 +1,5 @@
 """Files as people and spreadsheets save them."""
 
-import io
 import pickle
 import re
 
@@ -9,31 +8,8 @@ import pandas as pd
 import pytest
 
 from dwgref import fit, read_table
-from tests.support import (
-    assert_same_fit,
-    chain,
-)
-
-TABLE = (chain(40, freq="D") * 400 + 2000).round(2).rename(columns={"a": "Zürich"})
-
-
-CLEAN = TABLE.to_csv(lineterminator="\n")
-
-
-def read(tmp_path, content, **options):
-    (path := tmp_path / "data.txt").write_bytes(content.encode() if isinstance(content, str) else content)
-    return read_table(path, **options)
-
-
-def binary(write):
-    write(buffer := io.BytesIO())
-    return buffer.getvalue()
-
-
-def with_line(number, text, table=CLEAN):
-    lines = table.splitlines()
-    return "\n".join([*lines[: number - 1], text, *lines[number - 1 :]])
-
+from tests.support import assert_same_fit, chain
+from tests.tables.support import CLEAN, TABLE, assert_is_table, binary, read, with_line
 
 SAME = {
     "tabs": TABLE.to_csv(sep="\t"),
@@ -56,6 +32,18 @@ SAME = {
     ),
     "saved index": TABLE.reset_index().to_csv(),
     "newest first": TABLE[::-1].to_csv(),
+    "units": with_line(2, "unit,mm,mm,mm,mm"),
+    "a row above the names": "Price,Close,Close,Close,Close\n" + CLEAN,
+    "a row for the index's name": with_line(2, "date,,,,").replace("date", "Ticker", 1),
+    "a title as wide as the table": "Readings, daily, by site, in mm, final\n" + CLEAN,
+    "a second table": CLEAN + "\nYearly totals\ndate,Zürich,b,c,d\n2023,1,2,3,4\n2024,1,2,3,4\n",
+    "a wider second table": CLEAN + "\nsite,x,y,z,u,v,w\nnorth,1,2,3,4,5,6\n",
+    "comments": "# by hand, 2023\n" + with_line(9, "# checked, 1, 2"),
+    "aligned": TABLE.reset_index().to_string(index=False),
+    "quoted and padded": TABLE.map("{:,.2f}".format).to_csv().replace(',"', ', "'),
+    "thousands as K": (TABLE / 1000).map("{:.5f}K".format).to_csv(),
+    "a heading on two lines": CLEAN.replace("date", '"date\n(local)"'),
+    "old Mac": CLEAN.replace("\n", "\r"),
     "Excel": binary(lambda file: TABLE.to_excel(file, startrow=2, startcol=1)),
     "Parquet": binary(TABLE.to_parquet),
 }
@@ -63,10 +51,7 @@ SAME = {
 
 @pytest.mark.parametrize("name", SAME)
 def test_saved_forms_read_as_the_clean_table(tmp_path, name):
-    table = read(tmp_path, SAME[name])
-    assert list(table.index) == list(TABLE.index)
-    assert list(table) == list(TABLE)
-    np.testing.assert_allclose(table, TABLE, rtol=1e-14)
+    assert_is_table(read(tmp_path, SAME[name]))
 
 
 @pytest.mark.parametrize("write", [np.save, np.savez, np.savetxt])
@@ -96,7 +81,7 @@ def two_sheets(file):
 @pytest.mark.parametrize(
     ("content", "words", "settle"),
     [
-        (with_line(2, "unit,mm,mm,mm,mm"), "line 2", {"skip_rows": [2]}),
+        (with_line(2, "unit,m,kg,s,A").replace("date", "when"), "line 2", {"skip_rows": [2]}),
         (with_line(20, CLEAN.splitlines()[0]), "line 20", {"skip_rows": [20]}),
         (CLEAN + "Total,1,2,3,4", "'Total'", {"skip_rows": [42]}),
         (
@@ -153,10 +138,25 @@ def test_files_and_a_trial_column_are_the_same_trials(tmp_path):
 
 def test_fred_md_as_published(real_data):
     path = real_data("as_saved/fred_md.csv")
-    with pytest.raises(ValueError, match=r"Transform:.*skip_rows=\[2\]"):
+    with pytest.raises(ValueError, match=r"transform_row=2\.$") as refusal:
         read_table(path)
-    tidied = pd.read_csv(path, skiprows=[1], index_col=0, parse_dates=True).dropna(how="all")
-    assert_same_fit(fit(tidied, 1), fit(read_table(path, skip_rows=[2]), 1))
+    assert "skip_rows" not in str(refusal.value)
+    levels = pd.read_csv(path, skiprows=[1], index_col=0, parse_dates=True).dropna(how="all")
+    np.testing.assert_allclose(read_table(path, skip_rows=[2]), levels)
+    np.testing.assert_allclose(read_table(path, transform_row=2).RPI, np.log(levels.RPI).diff()[2:])
+
+
+@pytest.mark.parametrize(
+    "above", ["Transform:,1,2,3,4,5,6,7", "factors,0,1,1,0,1,1,0\ntransform,1,2,3,4,5,6,7"]
+)
+def test_all_seven_transformation_codes(tmp_path, above):
+    x = TABLE.b
+    content = with_line(2, above, pd.DataFrame(dict.fromkeys("tuvwxyz", x)).to_csv())
+    table = read(tmp_path, content, transform_row=2 + above.count("\n"))
+    logs = np.log(x)
+    wanted = [x, x.diff(), x.diff().diff(), logs, logs.diff(), logs.diff().diff(), (x / x.shift() - 1).diff()]
+    np.testing.assert_allclose(table, pd.concat(wanted, axis=1)[2:])
+    assert sum("Took" in note for note in table.attrs["notes"]) == 1
 
 
 def test_inmet_station_as_published(real_data):
@@ -242,3 +242,69 @@ def test_one_line_or_one_code_needs_no_list(tmp_path):
         missing="gone",
     )
     np.testing.assert_array_equal(table, TABLE.mask(TABLE > 2700))
+
+
+@pytest.mark.parametrize(
+    ("names", "encoding"),
+    [
+        (["TNFα", "IFNγ", "NFκB", "µg"], "utf-8"),
+        (["北京", "Москва", "°C", "é"], "utf-8"),
+        (["TNFα", "€", "é", "x"], "utf-16"),
+        (["€", "Œuvre", "°C", "ß"], "cp1252"),
+    ],
+)
+def test_names_keep_their_letters(tmp_path, names, encoding):
+    assert list(read(tmp_path, TABLE.set_axis(names, axis=1).to_csv().encode(encoding))) == names
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16-le", "mac_roman", "cp850"])
+def test_a_stated_encoding_is_used(tmp_path, encoding):
+    assert_is_table(read(tmp_path, CLEAN.encode(encoding), encoding=encoding))
+
+
+def test_a_stated_encoding_is_never_replaced_by_a_guess(tmp_path):
+    with pytest.raises(ValueError, match="cannot be read as utf-8"):
+        read(tmp_path, CLEAN.encode("latin-1"), encoding="utf-8")
+
+
+def test_names_that_only_several_rows_tell_apart(tmp_path):
+    names = pd.MultiIndex.from_product([["Open", "Close"], ["X", "Y"]], names=["Price", "Ticker"])
+    wide = TABLE.set_axis(names, axis=1)
+    for content in wide.to_csv(), binary(wide.to_excel):
+        table = read(tmp_path, content)
+        assert list(table) == ["Open X", "Open Y", "Close X", "Close Y"]
+        np.testing.assert_array_equal(table, TABLE)
+
+
+LONG = chain(6000, freq="h")
+
+
+def test_what_the_first_lines_do_not_show(tmp_path):
+    """A spelling of missing, a short row and a second table, all far beyond the sample."""
+    lines = LONG.to_csv(lineterminator="\n").splitlines()
+    lines[5000] = lines[5000].rsplit(",", 1)[0] + ",n.d."
+    lines[5500] = lines[5500].rsplit(",", 1)[0]
+    content = "\n".join([*lines, "", "Means", "a,b", "1.5,2.5", "3.5,4.5"])
+    wanted = LONG.copy()
+    wanted.iloc[[4999, 5499], -1] = np.nan
+    np.testing.assert_array_equal(read(tmp_path, content), wanted)
+    assert read(tmp_path, content, header=6004).to_numpy().tolist() == [[1.5, 2.5], [3.5, 4.5]]
+
+
+def test_lines_are_counted_past_a_cell_that_spans_two(tmp_path):
+    content = TABLE.assign(remark=["two\nlines"] + [""] * 39).to_csv() + "Total,1,2,3,4,"
+    with pytest.raises(ValueError, match=r"skip_rows=\[43\]"):
+        read(tmp_path, content, exclude="remark")
+
+
+def test_a_stray_quotation_mark_swallows_no_rows(tmp_path):
+    content = TABLE.assign(remark=["x"] * 30 + ["Q"] + ["x"] * 9).to_csv().replace("Q", '"5 inches')
+    with pytest.raises(ValueError, match="Line 32 opens a quotation mark"):
+        read(tmp_path, content, exclude="remark")
+
+
+def test_a_blank_in_aligned_columns_shifts_nothing(tmp_path):
+    holed = TABLE.reset_index()
+    holed.loc[7, "b"] = np.nan
+    with pytest.raises(ValueError, match="Line 9 has 4 cells"):
+        read(tmp_path, holed.to_string(index=False, na_rep=""))
