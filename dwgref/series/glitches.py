@@ -17,7 +17,7 @@ _FEW = 3  # more spikes than this may be a series of events
 _RARE = 0.05  # a zero that is more common is a state, such as "off"
 _FEWEST_VALUES, _FEWEST_DISTINCT = 20, 10
 _MOST_CODES = 4  # in one series
-_NINES = re.compile(r"-?9[9.]*9|-9")
+_NINES = re.compile(r"-9[9.]*|99[9.]*")
 _SAMPLE = 2000
 
 

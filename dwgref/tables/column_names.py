@@ -32,6 +32,7 @@ _SYNONYMS |= {
     "mmwr week": "week",
     "mmwr year": "year",
 }
+_SYNONYMS |= {"yy": "year", "dd": "day", "hh": "hour", "mon": "month"}
 CALENDAR_FIELDS = {"quarter": 4, "month": 12, "week": 53, "day": 31, "weekday": 7, "day of year": 366}
 CALENDAR_FIELDS |= {"hour": 24, "minute": 59, "second": 59}  # and the largest value of each
 
@@ -39,7 +40,7 @@ CALENDAR_FIELDS |= {"hour": 24, "minute": 59, "second": 59}  # and the largest v
 @lru_cache(maxsize=2**16, typed=True)
 def plain(name: Hashable) -> str:
     text = _WORD_BREAK.sub(" ", str(name)).strip().casefold()
-    return _SYNONYMS.get(text, text)
+    return "month" if name == "MM" else _SYNONYMS.get(text, text)  # "mm" may be minutes, or rain
 
 
 def is_unnamed(name: Hashable) -> bool:
@@ -67,6 +68,11 @@ def names_period(name: Hashable) -> bool:
 
 def names_day(name: Hashable) -> bool:
     return bool(re.fullmatch(f"(study )?days?{_NUMBER}", plain(name)))
+
+
+def names_part_of_period(name: Hashable) -> bool:
+    """Such as 'settlement period' or 'hour ending', which count within a date or a year."""
+    return bool(re.search(r"\b(period|interval|slot|hour|hh|he|mm|mon|month|season|quarter)\b", plain(name)))
 
 
 def names_prompt(name: Hashable) -> bool:

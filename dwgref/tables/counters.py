@@ -8,12 +8,9 @@ import pandas as pd
 from dwgref.runtime.arrays import Bools, Floats
 from dwgref.tables.column_names import CALENDAR_FIELDS, names_only_time, names_prompt, plain, suggests_counter
 from dwgref.tables.dates import is_temporal, packed_dates
+from dwgref.tables.jitter import without_jitter
 
 FIRST_ROWS = 60  # in which a counter shows itself
-_OFF_GRID = 0.3  # of a step
-_SOON, _WINDOW = 10, 50  # rows: within which jitter cancels, and for which a true shift lasts
-_LONGEST_JITTERED = 90  # seconds; longer steps follow calendars
-_FEWEST_JITTERED = 50  # rows
 
 
 def step_evenly(first_rows: Floats) -> Bools:
@@ -33,18 +30,6 @@ def is_whole(column: pd.Series) -> bool:
         return False
     values = column.to_numpy(dtype=float, na_value=np.nan)
     return bool((np.rint(values) == values).all())
-
-
-def as_clock(column: pd.Series) -> pd.Series | None:
-    """Times of day that are written as numbers, such as 950, 1000 and 1010; else None."""
-    if not is_whole(column) or not column.between(0, 2400).all() or column.nunique() < 24:
-        return None
-    hours, minutes = np.divmod(column.to_numpy(dtype=float), 100)
-    steps = np.diff(60 * hours + minutes) % (24 * 60)
-    is_steady = minutes.max() < 60 and np.mean(steps == np.median(steps)) > 0.8 and 0 < np.median(steps) <= 60
-    is_no_count = np.ptp(hours) > 0 and (minutes.any() or column.duplicated().any())
-    clock = pd.to_timedelta(60 * hours + minutes, unit="min")
-    return pd.Series(clock, name=column.name) if is_steady and is_no_count else None
 
 
 def holds_years(column: pd.Series) -> bool:
@@ -113,38 +98,11 @@ def is_counter(column: pd.Series, trials: pd.Series | None) -> bool:
         return True
     if column.dtype.kind not in "iuf" or len(column) < 3:
         return False
-    is_year = names_only_time(column.name) and holds_years(column) and is_whole(column.dropna())
+    is_year = holds_years(column) and is_whole(column.dropna())
+    is_year = is_year and (names_only_time(column.name) or _passes_through_years(column))
     return is_year or counts_in_runs(column) or counts_time(column, trials)
 
 
-def without_jitter(stamps: pd.Series) -> pd.Series | None:
-    """Even times for rows that came at a steady rate and were stamped early or late; else None.
-
-    The errors of such stamps soon cancel or put rows out of order, unlike those of uneven sampling.
-    A shift that lasts is a gap, and stays one.
-    """
-    if len(stamps) < _FEWEST_JITTERED or stamps.hasnans or stamps.dtype.kind not in "iufmM":
-        return None
-    unit = pd.Timedelta(seconds=1) if is_temporal(stamps) else 1
-    times = ((stamps - stamps.iloc[0]) / unit).to_numpy(dtype=float)
-    in_order, lag = np.diff(np.sort(times)), min(_WINDOW, len(times) // 4)
-    usual, step = np.median(in_order), np.median(times[lag:] - times[:-lag]) / lag
-    if min(usual, step) <= 0 or (is_temporal(stamps) and step > _LONGEST_JITTERED):
-        return None
-    off_grid = np.abs(in_order / usual - np.maximum(np.rint(in_order / usual), 1)) > _OFF_GRID
-    if not (off_grid & (in_order > 0)).any():
-        return None
-    delay = times / step - np.arange(len(times))
-    padded = pd.Series(np.pad(delay, _WINDOW, mode="edge"))
-    lasting = padded.rolling(2 * _WINDOW + 1, center=True).median().dropna().to_numpy()
-    shifts = np.diff(lasting, prepend=lasting[0])
-    lost = np.where(np.abs(shifts) > 6 * np.std(delay - lasting), np.rint(shifts), 0)
-    error = delay - lost.cumsum()
-    cancels = np.std(error[_SOON:] - error[:-_SOON]) < np.sqrt(_SOON) / 2 * np.std(np.diff(error))
-    is_bounded = np.abs(delay - lasting).max() < _WINDOW and (lost >= 0).all() and np.mean(lost > 0) < 0.02
-    if not is_bounded or not (cancels or np.sum(np.diff(times) < 0) > 2):
-        return None
-    clock = np.arange(len(times)) + lost.cumsum()
-    return pd.Series(
-        stamps.iloc[0] + pd.Index(clock * times[-1] / clock[-1]) * unit, stamps.index, name=stamps.name
-    )
+def _passes_through_years(column: pd.Series) -> bool:
+    steps = column.diff().dropna()
+    return bool(column.between(1800, 2100).all() and set(steps) in ({0, 1}, {0, -1}))

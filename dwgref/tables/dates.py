@@ -1,5 +1,6 @@
 """Dates and times as people write them."""
 
+import datetime
 import re
 import warnings
 from typing import Any
@@ -17,14 +18,22 @@ _TIME_OF_DAY = re.compile(
     r"(?i)^(\d{1,3})(?:[:h.]|(?=\d\d\s*(?:UTC|Z)))([0-5]\d)(?:[:.]([0-5]\d(?:[.,]\d+)?))?\s*(AM|PM)?\s*(?:UTC|Z)?$"
 )
 _WEEK = r"^(\d{4})[- ]?W(\d\d?)$"
+_SPLIT_YEAR = r"^(?:FY ?)?(\d{4})[-/](?:\d\d)?(\d\d)$"
 _ZONE_NAME = r"(?<=[\dM]) (?!UTC|[AP]M\b)([A-Z]{2,4}[TZK])\b(?![-+])"
 _RESPELLED: list[tuple[str, Any]] = [
-    (r"(?i)^Q([1-4])[-/ ]?(\d{4})$", r"\2Q\1"),
+    (r"^(.*\d) - \d.*", r"\1"),  # the start of an interval
+    (
+        r"(?i)^([1-4])Q ?(\d\d)$",
+        lambda quarter: f"Q{quarter[1]}{datetime.datetime.strptime(quarter[2], '%y').year}",
+    ),
+    (r"(?i)^(?:Q([1-4])|([1-4])Q)[-/ ]?(\d{4})$", r"\3Q\1\2"),
+    (r"^(\d\d)([A-Z]{3})(\d{4}):", lambda day: f"{day[1]} {day[2].title()} {day[3]} "),  # as SAS writes
     (r"(?i)^(\d{4})[-:/ ]?Q([1-4])$", lambda quarter: f"{quarter[1]}-{3 * int(quarter[2]) - 2:02}-01"),
     (r"(?i)^(\d{4})[-: ]?M(\d{1,2})$", r"\1-\2-01"),
     (r"^(\d{1,2})[-/.](\d{4})$", r"\2-\1-01"),
     (r"^(\d{4})[年./](\d{1,2})[月./](\d{1,2})日?", r"\1-\2-\3"),
     (r"([ T]\d\d?)\.(\d\d)\.(\d\d)$", r"\1:\2:\3"),
+    (r"^(\d\d?):(\d\d\.\d+)$", lambda elapsed: f"0:{elapsed[1]:0>2}:{elapsed[2]}"),
     (r"(?<=\d)(st|nd|rd|th)\b", ""),
 ]
 _SAMPLE = 500  # cells, which show how a column is written
@@ -42,25 +51,28 @@ def is_temporal(column: pd.Series | pd.Index) -> bool:
 
 def parse_times(cells: pd.Series, dayfirst: bool | None) -> pd.Series | None:
     """Dates, or times of day, with NaT where a cell is neither; None unless most cells are."""
-    text = cells.astype("string").fillna("").str.strip().str.lstrip("'")
+    text = cells.astype("string").fillna("").str.strip().str.strip("'")
     if _share(text, r"\d") <= 0.5:
         return None
     if _share(text, _ZONE_NAME):
         text = _without_zone(text)
+    if _share(text, _SPLIT_YEAR) > 0.5 and (years := _first_years(text)) is not None:
+        return years
     for pattern, replacement in _RESPELLED:
         if _share(text, pattern):
             text = text.str.replace(re.compile(pattern), replacement, regex=True)
     if _share(text, _WEEK) > 0.5:
         return week_starts(*(part.astype(float) for _, part in text.str.extract(_WEEK).items()))
-    if _share(text, _TIME_OF_DAY) > 0.5 and (
-        _share(text, _NUMERIC_DATE) < 1 or not _may_be_dotted_dates(text)
-    ):
+    if _share(text, _TIME_OF_DAY) > 0.5 and not _may_be_dotted_dates(text):
         return _times_of_day(text)
     if _share(text, r"^(\d+ days? )\d+:\d\d") > 0.5:
         return pd.to_timedelta(text, errors="coerce")
-    dates = (
-        _day_and_month(text, dayfirst) if _share(text, _NUMERIC_DATE) > 0.5 else _first_format_that_fits(text)
-    )
+    if _share(text, _NUMERIC_DATE) > 0.5:
+        dates = _day_and_month(text, dayfirst)
+    else:
+        ends_day = text.str.contains(" 24:00", regex=False)
+        dates = _first_format_that_fits(text.str.replace(" 24:00", " 00:00") if ends_day.any() else text)
+        dates = dates.mask(ends_day, dates + pd.Timedelta(days=1)) if ends_day.any() else dates
     if not dates.notna().mean() > 0.5:
         return None
     return dates if _share(text, r"\d{4}") > 0.5 else _same_century(dates)
@@ -76,13 +88,11 @@ def week_starts(years: pd.Series, weeks: pd.Series) -> pd.Series:
         fourth + pd.to_timedelta(7 * (weeks - 1) - (fourth.dt.day_of_week + shift) % 7, unit="D")
         for shift in (0, 1)
     )
-    return max(
-        calendars,
-        key=lambda dates: (
-            dates.nunique(),
-            -(dates.drop_duplicates().sort_values().diff().dt.days > 7).sum(),
-        ),
-    )
+    return max(calendars, key=lambda dates: (dates.nunique(), -_n_missing_weeks(dates)))
+
+
+def _n_missing_weeks(dates: pd.Series) -> float:
+    return (dates.max() - dates.min()) / pd.Timedelta(days=7) - dates.nunique()
 
 
 def _share(text: pd.Series, pattern: str | re.Pattern[str]) -> float:
@@ -91,8 +101,16 @@ def _share(text: pd.Series, pattern: str | re.Pattern[str]) -> float:
     return float(np.mean([bool(re.search(pattern, cell)) for cell in sample]))
 
 
+def _first_years(text: pd.Series) -> pd.Series | None:
+    """Of years such as 2019/20, unless those are months."""
+    first, second = (part.astype(float) for _, part in text.str.extract(_SPLIT_YEAR).items())
+    return first if ((first + 1) % 100 == second).mean() > 0.9 else None
+
+
 def _may_be_dotted_dates(text: pd.Series) -> bool:
-    """Whether cells such as 10.03.21 are dates and not times, which would show a 0 or pass 12 twice."""
+    """Whether cells such as 10.03.21 are dates and not times, which soon leave the range of months."""
+    if _share(text, _NUMERIC_DATE) <= 0.5:
+        return False
     parts = text.str.extract(_NUMERIC_DATE.pattern).iloc[:, :2].astype(float)
     return bool((parts.min(axis=1).between(1, 12) & (parts.max(axis=1) <= 31)).mean() > 0.9)
 

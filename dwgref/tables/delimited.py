@@ -52,6 +52,7 @@ class Text:
     content: bytes
     delimiter: str
     head: Rows
+    skipped: Collection[int]
 
     @classmethod
     def of(cls, content: bytes, delimiter: str | None, skipped: Collection[int], start: int) -> "Text":
@@ -68,7 +69,11 @@ class Text:
         if delimiter == " ":  # columns may be aligned with any run of blanks
             content = b"\n".join(b" ".join(line.split()) for line in io.BytesIO(content))
         head = _split(_first_lines(content, start), delimiter, start)
-        return cls(content, delimiter, {line: cells for line, cells in head.items() if any(cells)})
+        return cls(content, delimiter, {line: cells for line, cells in head.items() if any(cells)}, skipped)
+
+    def skipping(self, lines: Iterable[int]) -> str:
+        """The option that leaves these lines out too."""
+        return option("skip_rows", sorted({*self.skipped, *map(int, lines)}))
 
     def body(self, start: int, length: int, types: pyarrow.csv.ConvertOptions) -> tuple[Any, Ints, Ints]:
         """The rows from line `start`, as an Arrow table; their lines; and their numbers of cells.

@@ -2,6 +2,7 @@
 
 import calendar
 import numbers
+import re
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,7 +14,7 @@ import pyarrow as pa
 from dwgref.runtime.arguments import Names, as_list, is_flag, position_of, spelled_alike
 from dwgref.runtime.arrays import Bools, Floats, Ints
 from dwgref.runtime.wording import listing, option, printable
-from dwgref.tables.column_names import plain, suggests_trials
+from dwgref.tables.column_names import names_part_of_period, names_time, suggests_trials
 from dwgref.tables.dates import is_temporal, parse_times
 from dwgref.tables.frames import is_arrow_time, native_times, only_counts
 from dwgref.tables.numbers import parse_column, parse_number
@@ -24,6 +25,7 @@ _MONTHS = {
     for k, name in enumerate(names)
     if k
 }
+_NUMBERED_PERIOD = re.compile(r"(?i)(?:[mqwt]|yr|fy|year|month|week|day|hour|period) ?(\d+)")
 _SAMPLE = 200  # cells of a column
 _MOST_CODES = 5  # more kinds of text than this are no codes for missing
 
@@ -98,10 +100,12 @@ class Draft:
     def stray(self, positions: Sequence[int] | Ints, what: str) -> ValueError:
         """An error about the first of some rows, with the way to leave them out if they are few."""
         advice = "If that row is not data, leave it out"
-        if len(positions) > max(3, len(self.labels) / 20):
-            advice = f"So do {len(positions) - 1:,} more rows, which must be corrected"
+        if len(positions) > min(max(3, len(self.labels) / 20), len(self.labels) / 3):
+            advice = f"Correct it, and {len(positions) - 1:,} more rows like it"
         elif self.origin:
-            advice += f" with {option('skip_rows', sorted({*self.origin.skipped, *self.labels[positions]}))}"
+            advice += (
+                f" with {option('skip_rows', sorted({*self.origin.skipped, *self.labels[list(positions)]}))}"
+            )
         return ValueError(f"In {self.row(positions[0])}, {what}. {advice}.")
 
     def resolve(self, names: Names | None) -> list[Hashable]:
@@ -167,8 +171,8 @@ class Draft:
 
     def _parsed(self, cells: pd.Series) -> tuple[Floats, Bools]:
         """Each cell's number, and whether it is text instead."""
-        if plain(cells.name) == "month":
-            cells = cells.astype(object).map(lambda cell: _MONTHS.get(str(cell).casefold(), cell))
+        if names_time(cells.name) or names_part_of_period(cells.name):
+            cells = _periods_as_numbers(cells)
         if not isinstance(cells.dtype, pd.ArrowDtype | pd.StringDtype):
             cells = pd.Series([_as_text(cell) for cell in cells], dtype=object)
         strings = pa.chunked_array(pa.array(cells, from_pandas=True).cast(pa.string()))
@@ -196,7 +200,7 @@ class Draft:
         flawed = {name: cells for name, cells in self.unreadable.items() if name in frame.columns}
         if flawed:
             name = min(flawed, key=lambda name: flawed[name].index[0])
-            what = f"column {name!r} holds the text {flawed[name].iloc[0]!r}"
+            what = f"series {name!r} holds the text {flawed[name].iloc[0]!r}"
             cells = pd.concat(flawed.values())
             if cells.nunique() > _MOST_CODES or (cells.groupby(level=0).nunique() > 1).all():
                 raise self.stray(np.unique(cells.index), what)
@@ -214,6 +218,17 @@ class Draft:
 
 def _holds_objects(dtype: Any) -> bool:
     return dtype.kind not in "biufcmM" and not isinstance(dtype, pd.PeriodDtype)
+
+
+def _periods_as_numbers(cells: pd.Series) -> pd.Series:
+    """March, M03 and Week 3 are all 3."""
+
+    def number(cell: object) -> object:
+        found = _NUMBERED_PERIOD.fullmatch(str(cell))
+        return found[1] if found else _MONTHS.get(str(cell).casefold(), cell)
+
+    is_numbered = len(cells) and any(number(cell) is not cell for cell in cells.iloc[:3].tolist())
+    return cells.astype(object).map(number) if is_numbered else cells
 
 
 def _as_text(cell: object) -> str | None:

@@ -7,9 +7,8 @@ from itertools import accumulate
 
 import numpy as np
 
-from dwgref.runtime.wording import option
 from dwgref.tables.column_names import names_time
-from dwgref.tables.delimited import Rows, extent
+from dwgref.tables.delimited import Rows, Text, extent
 from dwgref.tables.numbers import is_missing, is_number, is_text, parse_number
 
 _SAMPLED_ROWS, _SAMPLED_COLUMNS = 40, 100
@@ -90,8 +89,9 @@ def _outline(cell: str) -> tuple[bool, bool]:
     return bool(_DIGIT.search(cell)), bool(re.search(r"[^\W\d_TZ]{2}", cell))
 
 
-def find_heading(head: Rows, pattern: Pattern, header: int | None) -> tuple[list[str], list[int], int | None]:
+def find_heading(text: Text, pattern: Pattern, header: int | None) -> tuple[list[str], list[int], int | None]:
     """The names, the lines that give them, and the body's first line. `header` is a line, or 0 for none."""
+    head = text.head
     lines = [line for line in head if line > (header or 0)]
     fits = (all(pattern.fits(head[line]) for line in lines[k : k + 2]) for k in range(len(lines)))
     start = next((line for line, is_start in zip(lines, fits) if is_start), None)
@@ -99,7 +99,7 @@ def find_heading(head: Rows, pattern: Pattern, header: int | None) -> tuple[list
         stack = _stack_above(head, pattern, start)
         if start and not stack and _names_are_numbers(head[start], pattern):
             stack = {start: head[start]}
-        names, used = _names_in(stack, pattern) if stack else ([], [])
+        names, used = _names_in(text, stack, pattern) if stack else ([], [])
     else:
         names, used = (_uncommented(head[header], pattern), [header]) if header else ([], [])
     if not used:
@@ -125,7 +125,8 @@ def _uncommented(row: list[str], pattern: Pattern) -> list[str]:
     """NumPy and many loggers write the names as a comment."""
     if row[0] in ("#", "%"):
         return row[len(row) > pattern.length :]
-    return [row[0].removeprefix("# "), *row[1:]]
+    is_marked = row[0].startswith("# ") or names_time(row[0].lstrip("#%"))
+    return [row[0].lstrip("#% "), *row[1:]] if is_marked else row
 
 
 def _stack_above(head: Rows, pattern: Pattern, start: int | None) -> Rows:
@@ -140,37 +141,39 @@ def _stack_above(head: Rows, pattern: Pattern, start: int | None) -> Rows:
         filled = sum(map(bool, row))
         is_heading = spans and (2 * filled >= len(pattern.used) - 1 and (filled > 1 or len(pattern.used) < 3))
         is_title = row[0].endswith(":") and not pattern.is_wide(row)
-        if stack and (line + 1 not in stack or not is_heading or is_title or is_comment(head[line])):
+        is_remark = is_comment(head[line]) and not names_time(row[0])
+        if stack and (line + 1 not in stack or not is_heading or is_title or is_remark):
             break
         if is_heading and not is_title:
             stack = {line: row, **stack}
     return stack
 
 
-def _names_in(stack: Rows, pattern: Pattern) -> tuple[list[str], list[int]]:
+def _names_in(text: Text, stack: Rows, pattern: Pattern) -> tuple[list[str], list[int]]:
     """The row that best tells the columns apart, or all of them together if only that does."""
 
-    def merit(row: list[str]) -> tuple[int, bool, bool, bool]:
-        names = set(row[pattern.used[0] + 1 :]) - {""}
-        is_title = pattern.lead(row).endswith(":")
-        in_words = not any(map(is_number, row))
-        return (
-            len(names) if not is_title else 0,
-            in_words,
-            names_time(pattern.lead(row)),
-            bool(pattern.lead(row)),
-        )
+    def tells_apart(row: list[str]) -> bool:
+        names = [row[k] for k in pattern.used[1:] if k < len(row)]
+        return all(names) and len(set(names)) == len(names)
 
-    best, *rivals = (line for line, row in stack.items() if merit(row) == max(map(merit, stack.values())))
-    named = [name for name in stack[best] if name]
-    spread = [list(accumulate(row, _as_merged)) for row in stack.values()]
-    joined = [" ".join(dict.fromkeys(parts)).strip() for parts in zip(*spread)]
-    if len(set(named)) < len(named) and len(set(joined)) == len(joined) == len(stack[best]):
-        return joined, list(stack)
-    if rivals and stack[rivals[0]] != stack[best] and merit(stack[best])[1]:
+    def merit(line: int) -> tuple[bool, int, bool, bool, bool]:
+        row, lead = stack[line], pattern.lead(stack[line])
+        n_names = (
+            0 if lead.endswith(":") else len(set(row[pattern.used[0] + 1 : pattern.used[-1] + 1]) - {""})
+        )
+        return tells_apart(row), n_names, not any(map(is_number, row)), names_time(lead), bool(lead)
+
+    best, *rivals = (line for line in stack if merit(line) == max(map(merit, stack)))
+    for depth in range(2, len(stack) + 1) if not tells_apart(stack[best]) else []:
+        spread = [[row[0], *accumulate(row[1:], _as_merged)] for row in list(stack.values())[:depth]]
+        joined = [" ".join(dict.fromkeys(parts)).strip() for parts in zip(*spread)]
+        if len(joined) > pattern.used[-1] and tells_apart(joined):
+            return joined, list(stack)[:depth]
+    is_words = not any(map(is_number, stack[best]))
+    if rivals and is_words and stack[rivals[0]] != stack[best] and not names_time(pattern.lead(stack[best])):
         raise ValueError(
             f"Both line {best} and line {rivals[0]} could name the columns. If the second holds units, use "
-            f"{option('skip_rows', rivals)}. If the first is a title, use {option('skip_rows', [best])}."
+            f"{text.skipping(rivals)}. If the first is a title, use {text.skipping([best])}."
         )
     return stack[best], [best]
 

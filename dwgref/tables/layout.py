@@ -39,7 +39,7 @@ def find_table(
     if not text.head:
         raise ValueError("It holds no data.")
     pattern = Pattern.of(text.head)
-    names, heading, start = find_heading(text.head, pattern, header)
+    names, heading, start = find_heading(text, pattern, header)
     if start is None:
         raise ValueError("It has a header but no rows of numbers.")
     width = max(len(names), pattern.length)
@@ -53,8 +53,8 @@ def find_table(
     if not names:
         notes.append("There is no header, so the columns are numbered.")
     titles = [line for line in text.head if line < start and line not in heading]
-    is_data = _rows_of_data(table, lines, lengths, pattern, names, titles, notes)
-    _check_lengths(lines[is_data], lengths[is_data], pattern, width, text.delimiter, notes)
+    is_data = _rows_of_data(text, table, lines, lengths, pattern, names, titles, notes)
+    _check_lengths(lines[is_data], lengths[is_data], pattern, width, text, notes)
     last = int(np.flatnonzero(is_data)[-1]) + 1
     table = table[:last] if is_data[:last].all() else table.filter(is_data)
     decimal = decimal or decimal_mark(_sample_of_text(table), text.delimiter)
@@ -123,6 +123,7 @@ def _trimmed(cells: Any) -> Any:
 
 
 def _rows_of_data(
+    text: Text,
     table: Any,
     lines: Ints,
     lengths: Ints,
@@ -162,13 +163,13 @@ def _rows_of_data(
     if inside:
         raise ValueError(
             f"In line {lines[inside[0]]}, {next(filter(None, rows[inside[0]]), '')!r} stands among the data. "
-            f"Leave out such headings and remarks with {option('skip_rows', lines[inside].tolist())}."
+            f"Leave out such headings and remarks with {text.skipping(lines[inside])}."
         )
     if around := titles + [int(lines[k]) for k in sorted(prose) if k in comments or stop <= k < end]:
         notes.append(
             f"Left out {counted(len(around), 'line')} of titles or remarks (line {listing(around)})."
         )
-    if n_blank := sum(k < stop for k in blank):
+    if n_blank := sum(k < stop and lines[k] not in text.skipped for k in blank):
         notes.append(f"Left out {counted(n_blank, 'blank row')}.")
     is_data = np.arange(len(table)) < stop
     is_data[list(blank | comments)] = False
@@ -210,17 +211,17 @@ def _end_of_table(
 
 
 def _check_lengths(
-    lines: Ints, lengths: Ints, pattern: Pattern, width: int, delimiter: str, notes: list[str]
+    lines: Ints, lengths: Ints, pattern: Pattern, width: int, text: Text, notes: list[str]
 ) -> None:
     is_short = lengths <= pattern.used[-1]
-    unclear = (lengths > width) | ((lengths < width) & (delimiter == " "))
+    unclear = (lengths > width) | ((lengths < width) & (text.delimiter == " "))
     if unclear.any():
         first = unclear.argmax()
         remedy = (
             "Quote cells that hold the delimiter" if lengths[first] > width else "Write NA in empty cells"
         )
         is_rare = unclear.sum() <= max(3, len(lines) / 20)
-        otherwise = f", or leave such lines out with {option('skip_rows', lines[unclear].tolist())}"
+        otherwise = f", or leave such lines out with {text.skipping(lines[unclear])}"
         raise ValueError(
             f"Line {lines[first]} has {lengths[first]} cells, and the table has {width} columns. "
             f"{remedy}{otherwise if is_rare else ''}."

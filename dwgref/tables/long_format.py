@@ -34,7 +34,11 @@ def find_keys(draft: Draft, stamps: pd.Series, trials: pd.Series | None) -> list
 
 def value_columns(draft: Draft, keys: list[Hashable]) -> list[Hashable]:
     """The columns of numbers that change within a series, unlike a station's latitude."""
-    numeric = [name for name in draft.frame.columns if name not in keys and not draft.is_text(name)]
+    numeric = [
+        name
+        for name in draft.frame.select_dtypes(["number", "bool"])
+        if name not in (*keys, *draft.from_index)
+    ]
     groups = draft.frame[numeric].groupby([draft.frame[name] for name in keys], dropna=False, observed=True)
     varying = [name for name, most in groups.nunique().max().items() if most > 1]
     return [name for name in varying if not is_counter(draft.frame[name], groups.ngroup())] or varying

@@ -19,7 +19,7 @@ _MISSING = re.compile(
 _TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 _POWERS = {"%": -2, "k": 3, "K": 3, "M": 6, "B": 9, "T": 12}
 _ASCII_SIGNS = str.maketrans("−–－＋．，", "---+.,")
-_DECORATION = re.compile(r"^'|[$€£¥₹]|(?<=\d)[\s'’](?=\d{3}(?!\d))")
+_DECORATION = re.compile(r"^'|[$€£¥₹]|(?<=\d)[\s'’](?=\d{3}(?!\d))|(?<=\d)(\*+| [bepr]+| ?\([EePpRr]\))$")
 _BARE = {mark: re.compile(rf"^-?[0-9]+(\{mark}[0-9]*)?([eE][-+]?[0-9]+)?$") for mark in ".,"}
 _WRITTEN = {
     mark: re.compile(

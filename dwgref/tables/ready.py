@@ -10,7 +10,7 @@ from dwgref.runtime.arrays import Floats
 from dwgref.runtime.wording import listing
 from dwgref.tables.clock_changes import in_time_order
 from dwgref.tables.column_names import is_unnamed, names_time, suggests_counter, suggests_trials
-from dwgref.tables.counters import FIRST_ROWS, step_evenly, without_jitter
+from dwgref.tables.counters import FIRST_ROWS, step_evenly
 from dwgref.tables.dates import may_be_packed
 from dwgref.tables.frames import only_counts
 from dwgref.tables.table import Trial, reading_of
@@ -72,13 +72,20 @@ def _is_plain_time(index: pd.Index) -> bool:
     if is_unnamed(index.name) or suggests_trials(index.name):
         return False
     if isinstance(index, pd.DatetimeIndex):
-        return (
-            not index.hasnans
-            and index.is_unique
-            and (bool(index.freq) or without_jitter(index.to_series()) is None)
-        )
+        return not index.hasnans and index.is_unique and (bool(index.freq) or _is_on_a_grid(index))
     if not isinstance(index.dtype, np.dtype) or index.dtype.kind not in "if" or not np.isfinite(index).all():
         return False
     values = index.to_numpy(dtype=float)
     steps = np.diff(values)
     return bool(steps.min() > 0 and np.ptp(steps) < _ROUNDING * steps[0] and not may_be_packed(values))
+
+
+def _is_on_a_grid(index: pd.DatetimeIndex) -> bool:
+    """Whether the stamps run one way, by multiples of the shortest step or by calendar months."""
+    steps = np.diff(index.values)
+    shortest = np.abs(steps).min()
+    is_sorted = index.is_monotonic_increasing or index.is_monotonic_decreasing
+    is_regular = shortest > np.timedelta64(20, "h") or (
+        np.median(np.abs(steps)) == shortest and not (steps % shortest).any()
+    )
+    return bool(is_sorted and is_regular)

@@ -17,7 +17,7 @@ from dwgref.tables.frames import joined_labels, only_counts
 
 _FEWEST_TIMES = 8
 _DECORATED = re.compile(r"^(?:X|Y|YR|F)(?=\d)|\s*\[YR\d+\]$")  # as R and the World Bank write years
-_NUMBERED = re.compile(r"(\D{0,7})-?\d+(?:\.\d+)?(\D{0,4})")
+_NUMBERED = re.compile(r"([^\d-]{0,7})-?\d+(?:\.\d+)?(\D{0,4})")
 _UNNAMED = re.compile(r"(column |V)?-?\d+(\.\d+)?")
 _MONTHS = {name.casefold() for name in calendar.month_abbr if name}
 _SAMPLED_TRIALS, _SAMPLED_ROWS = 200, 200

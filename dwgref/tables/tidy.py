@@ -4,22 +4,28 @@ from collections.abc import Collection, Hashable
 from dataclasses import dataclass
 from typing import Any, TypedDict, Unpack
 
-import numpy as np
 import pandas as pd
 
 from dwgref.runtime.arguments import Names, as_list, flag, is_flag
 from dwgref.runtime.memory import require_memory
-from dwgref.runtime.wording import listing, option
+from dwgref.runtime.wording import listing
 from dwgref.tables import long_format, sideways
 from dwgref.tables.clock_changes import in_time_order
-from dwgref.tables.column_names import names_identifier, suggests_counter
-from dwgref.tables.counters import evenly_stepping, is_counter, repeated
+from dwgref.tables.column_names import names_identifier
+from dwgref.tables.counters import holds_years, repeated
 from dwgref.tables.dates import is_temporal
 from dwgref.tables.draft import Draft, Origin
+from dwgref.tables.non_series import (
+    leave_out_counters,
+    leave_out_labels,
+    refuse_summaries,
+    settle_unread_times,
+)
 from dwgref.tables.ready import ready_trial
+from dwgref.tables.row_times import steadied
 from dwgref.tables.table import Trial, reading_of
-from dwgref.tables.time_columns import MANY_REPEATS, find_time, steadied, take_time
-from dwgref.tables.trials import find_trial_columns, rows_of_each, take_trials
+from dwgref.tables.time_columns import MANY_REPEATS, find_time, take_time
+from dwgref.tables.trials import find_trial_columns, rows_of_each, take_trials, trials_by_restart
 
 
 class TableOptions(TypedDict, total=False):
@@ -79,15 +85,17 @@ def tidy(
         values = [name for name in chosen if name not in keys] or long_format.value_columns(draft, keys)
         draft, rows.stamps, rows.trials = long_format.pivoted(draft, keys, values, rows.stamps, rows.trials)
         chosen, protected = draft.resolve(chosen_later), set(draft.frame.columns)
-    elif chosen_later:
-        draft.resolve(chosen_later)  # raises, with the nearest name
+    else:
+        draft.resolve(chosen_later)  # for its error, which has the nearest name
+        if rows.trials is None and rows.stamps is not None and not _is_off(given, "trial"):
+            _part_at_restarts(draft, rows)
     draft.leave_out(draft.resolve(excluded_later), "as asked")
 
     names = _series(draft, rows, given, chosen + draft.split_known(keep)[0] if chosen else [], protected)
     draft.resolve(keep)
     values = draft.numbers(names)
     if origin and rows.stamps is None:
-        _refuse_total(draft, values)
+        refuse_summaries(draft, values)
     parts = _split(draft, values, rows)
     notes, set_aside = (
         list(dict.fromkeys([*earlier.notes, *draft.notes])),
@@ -127,30 +135,30 @@ def _take_trials_and_time(draft: Draft, given: dict[str, Any], protected: set[Ha
     stated = draft.resolve(_named(given, "time"))
     taken = {*protected, *stated, *draft.resolve(given.get("pivot"))}
     trial_columns = draft.resolve(_named(given, "trial"))
-    if not trial_columns and not _is_off(given, "trial"):
-        trial_columns = find_trial_columns(
-            draft.frame[[name for name in draft.frame.columns if name not in taken]]
-        )
-        is_long = (
-            len(trial_columns) == 1 and names_identifier(trial_columns[0]) and _is_one_dated_value(draft)
-        )
-        trial_columns = [] if is_long else trial_columns
-        if trial_columns:
-            draft.notes.append(f"Trials are taken from {listing(trial_columns)}.")
+    is_found = not trial_columns and not _is_off(given, "trial")
+    if is_found:
+        trial_columns = find_trial_columns(draft.frame[[name for name in draft.frame if name not in taken]])
+    labels = draft.frame[trial_columns]
     trials, names = take_trials(draft, trial_columns)
-    candidates = [name for name in draft.frame.columns if name not in taken]
-    if not _is_off(given, "time"):
-        return _Rows(take_time(draft, stated, trials, candidates), trials, names, trial_columns)
-    numeric = [name for name in candidates if not is_temporal(draft.frame[name])]  # dates need not agree
-    found = [name for name in find_time(draft.frame[numeric], trials) if name not in draft.from_index]
-    draft.leave_out(found, "rows are taken in the order given")
-    return _Rows(None, trials, names, trial_columns)
+    candidates = [name for name in draft.frame if name not in taken]
+    if _is_off(given, "time"):
+        stamps, numeric = None, [name for name in candidates if not is_temporal(draft.frame[name])]
+        found = [name for name in find_time(draft.frame[numeric], trials) if name not in draft.from_index]
+        draft.leave_out(found, "rows are taken in the order given")
+    else:
+        stamps = take_time(draft, stated, trials, candidates)
+    if is_found and trial_columns:
+        if all(map(names_identifier, trial_columns)) and _is_one_value_a_date(draft, stamps):
+            draft.frame = pd.concat([labels, draft.frame], axis=1)  # they name series, not trials
+            return _Rows(stamps, None, [], [])
+        draft.notes.append(f"Trials are taken from {listing(trial_columns)}.")
+    return _Rows(stamps, trials, names, trial_columns)
 
 
-def _is_one_dated_value(draft: Draft) -> bool:
-    """Whether the table is an identifier, a date that repeats, and a value."""
-    dates = [column for _, column in draft.frame.iloc[:, :3].items() if column.dtype.kind == "M"]
-    return draft.frame.shape[1] == 3 and bool(dates) and repeated(dates[:1]) > MANY_REPEATS
+def _is_one_value_a_date(draft: Draft, stamps: pd.Series | None) -> bool:
+    is_dated = stamps is not None and (stamps.dtype.kind == "M" or holds_years(stamps))
+    numbers = draft.frame.drop(columns=draft.from_index, errors="ignore").select_dtypes("number")
+    return is_dated and repeated([stamps]) > MANY_REPEATS and (numbers.nunique() > 1).sum() == 1
 
 
 def _keys_of_series(
@@ -168,7 +176,14 @@ def _keys_of_series(
     )
     if keys and len(values) > 1:
         raise long_format.ask_about(keys, values, rows.trial_columns)
-    return keys
+    return keys if values else []
+
+
+def _part_at_restarts(draft: Draft, rows: _Rows) -> None:
+    rows.trials = trials_by_restart(rows.stamps)
+    if rows.trials is not None:
+        rows.trial_names = [str(number) for number in range(rows.trials.max() + 1)]
+        draft.notes.append("Each time that the time starts again, so does a new trial.")
 
 
 def _series(
@@ -182,63 +197,19 @@ def _series(
         )
         names = [name for name in dict.fromkeys(wanted) if name in draft.frame.columns]
     else:
-        open_roles = draft.frame[[name for name in draft.frame.columns if name not in protected]]
-        sideways.refuse_folded_series(open_roles.columns)
-        _leave_out_counters(draft, open_roles, rows, is_timed=rows.stamps is not None or "time" in given)
-        _leave_out_labels(draft, [name for name in open_roles if name in draft.frame.columns], rows)
+        open_roles = [name for name in draft.frame.columns if name not in protected]
+        sideways.refuse_folded_series(pd.Index(open_roles))
+        is_timed = rows.stamps is not None or _is_off(given, "time")
+        leave_out_counters(draft, open_roles, rows.trials, is_timed)
+        leave_out_labels(draft, [name for name in open_roles if name in draft.frame.columns], rows.trials)
+        if rows.stamps is None:
+            sideways.refuse_numbered_headings(draft)
+            settle_unread_times(draft, takes_rows_as_given=is_timed)
         names = list(draft.frame.columns)
     if not names:
         raise ValueError("There is no series to fit. " + " ".join(draft.notes))
     require_memory(len(draft.frame), len(names), order=1)
     return names
-
-
-def _leave_out_counters(draft: Draft, frame: pd.DataFrame, rows: _Rows, is_timed: bool) -> None:
-    suspects = {*evenly_stepping(frame), *filter(suggests_counter, frame.columns)}
-    suspects |= {name for name, dtype in frame.dtypes.items() if dtype.kind not in "biuf"}
-    counters = [name for name in frame.columns if name in suspects and is_counter(frame[name], rows.trials)]
-    for name in [] if is_timed else counters:
-        steps = frame[name].diff()
-        if (steps < 0).sum() > 2 * (steps > 0).sum():  # the rows may be newest first
-            raise ValueError(
-                f"Column {name!r} counts down. If it gives the time, use {option('time', name)}. "
-                f"If the rows are oldest first, use {option('time', False)}."
-            )
-    draft.leave_out(counters, "dates and counters are not series")
-
-
-def _leave_out_labels(draft: Draft, names: list[Hashable], rows: _Rows) -> None:
-    """Columns that describe the table or its trials, such as a subject's age."""
-    texts = [name for name in draft.text_columns if name in names]
-    draft.leave_out(
-        [name for name in texts if draft.frame[name].nunique() == 1], "the same text in every row"
-    )
-    if rows.trials is not None and len(rows.trial_names) > 1:
-        frame = draft.frame[[name for name in names if name in draft.frame.columns]]
-        first_trial = frame[(rows.trials == 0).to_numpy()]
-        frame = frame.loc[:, first_trial.nunique() <= 1]
-        is_label = (frame.groupby(rows.trials).nunique().max() <= 1) & (frame.nunique() > 1)
-        draft.leave_out(list(frame.columns[is_label]), "the same throughout each trial")
-    elif rows.stamps is None:
-        sideways.refuse_numbered_headings(draft)
-    for name in draft.text_columns if rows.trials is None else []:
-        n_blocks = (draft.frame[name] != draft.frame[name].shift()).fillna(True).sum()
-        if name in names and n_blocks == draft.frame[name].nunique() <= len(draft.frame) / 3:
-            raise ValueError(
-                f"Column {name!r} holds text, the same for each block of rows. If it names the trials, use "
-                f"{option('trial', name)}. "
-                f"If all rows are one recording, use {option('exclude', [*draft.excluded, name])}."
-            )
-
-
-def _refuse_total(draft: Draft, values: pd.DataFrame) -> None:
-    """With no time column, only its values give away a last row of totals."""
-    last, rest = values.iloc[-1], values.iloc[:-1]
-    if (
-        len(values) > 8
-        and (np.isclose(last, rest.sum(), rtol=1e-4) & (last.abs() > rest.abs().max())).mean() > 0.5
-    ):
-        raise draft.stray([len(values) - 1], "each value is the total of its column")
 
 
 def _split(draft: Draft, values: pd.DataFrame, rows: _Rows) -> list[pd.DataFrame]:

@@ -31,6 +31,7 @@ def take_trials(draft: Draft, names: list[Hashable]) -> tuple[pd.Series | None, 
     if not names:
         return None, []
     for name in names:
+        draft.frame[name] = _filled_down(draft.frame[name])
         if draft.frame[name].hasnans:
             raise draft.stray(np.flatnonzero(draft.frame[name].isna()), f"the trial column {name!r} is empty")
     numbers = _numbered(draft.frame, names)
@@ -57,10 +58,24 @@ def distinct(names: list[str]) -> list[str]:
     return result
 
 
+def trials_by_restart(stamps: pd.Series) -> pd.Series | None:
+    """Each row's trial, if a count of time keeps starting again from the same number; else None."""
+    if stamps.dtype.kind not in "iufm" or holds_years(stamps):
+        return None
+    starts = ~(stamps > stamps.shift())
+    is_epochs = stamps[starts].nunique() == 1 and 1 < starts.sum() <= len(stamps) / _FEWEST_ROWS
+    return starts.cumsum() - 1 if is_epochs else None
+
+
+def _filled_down(labels: pd.Series) -> pd.Series:
+    """Merged cells give a label only to the first of their rows."""
+    return labels.ffill() if labels.count() <= len(labels) / _FEWEST_ROWS else labels
+
+
 def _numbered(frame: pd.DataFrame, names: list[Hashable]) -> Ints:
     numbers = np.zeros(len(frame), np.int64)
     for name in names:
-        codes, values = pd.factorize(frame[name], use_na_sentinel=False)
+        codes, values = pd.factorize(_filled_down(frame[name]), use_na_sentinel=False)
         numbers = pd.factorize(numbers * len(values) + codes)[0]
     return numbers
 
@@ -87,12 +102,16 @@ def _identifier(frame: pd.DataFrame) -> list[Hashable]:
         if not groups.max() or not _is_in_blocks(groups) or np.bincount(groups).min() < _FEWEST_ROWS:
             continue
         joins = np.flatnonzero(np.diff(groups)) + 1
-        counters = [frame[other] for other in evenly_stepping(frame)]
+        stepping = evenly_stepping(frame)
+        counters = [frame[other] for other in stepping if not holds_years(frame[other])]
         restarts = any(
             counts_in_runs(counter) and (counter.diff().iloc[joins] < 0).all() for counter in counters
         )
         has_time = any(suggests_counter(other) or is_temporal(frame[other]) for other in leading)
-        if (restarts and frame.shape[1] > 3) or (name == leading[0] and len(joins) > 1 and not has_time):
+        varying = frame.drop(columns=stepping).select_dtypes("number").groupby(groups).nunique().max() > 1
+        if varying.sum() < 2:  # a table in long format
+            continue
+        if restarts or (name == leading[0] and len(joins) > 1 and not has_time):
             return [name]
     return []
 

@@ -7,7 +7,7 @@ import pytest
 from dwgref import fit, granger_test
 from dwgref.series.door import as_panel
 from tests.support import chain, said
-from tests.tables.support import TABLE, assert_is_table, read
+from tests.tables.support import TABLE, assert_is_table, binary, read
 
 PERSON, DAY, BEEP = np.unravel_index(np.arange(240), (5, 8, 6))
 NAMES = [("subjno", "dayno", "beep"), ("ID", "Day", "BeepNumber"), ("mouse", "tag", "messung")]
@@ -130,3 +130,71 @@ def test_a_column_that_was_set_aside_says_so(tmp_path):
 def test_one_series_has_nothing_to_relate():
     assert "nothing to relate" in said(fit(chain()[["a"]]))
     assert "nothing to relate" not in said(fit(chain()))
+
+
+@pytest.mark.parametrize("as_seconds", [False, True])
+@pytest.mark.parametrize("first_hour", [8, 20])
+def test_a_diary_with_only_its_stamps(as_seconds, first_hour):
+    hours = 24 * (DAY + 3 * PERSON) + first_hour + 2 * BEEP + np.random.default_rng(1).uniform(0, 1.8, 240)
+    seconds = 1_600_041_600 + (3600 * hours).round()
+    panel = as_panel(
+        chain(240).assign(id=PERSON, sent=seconds if as_seconds else pd.to_datetime(seconds, unit="s"))
+    )
+    assert list(panel.names) == list("abcd")
+    np.testing.assert_array_equal(panel.rows(1), np.flatnonzero(BEEP > 0))
+
+
+def test_a_clock_that_starts_again_starts_a_trial():
+    np.testing.assert_array_equal(as_panel(chain(240).assign(time=4 * (6 * DAY + BEEP) - 40)).trial, PERSON)
+
+
+def test_merged_cells_label_their_whole_block(tmp_path):
+    data = chain(240).set_axis(
+        pd.MultiIndex.from_arrays([PERSON + 1, 6 * DAY + BEEP], names=["subject", "t"])
+    )
+    np.testing.assert_allclose(read(tmp_path, binary(data.to_excel)), data.to_numpy().reshape(5, 48, 4))
+
+
+HALF_HOURS = pd.date_range("2021-01-30", periods=240, freq="30min")
+MONTHS = pd.date_range("1995", periods=240, freq="MS")
+QUARTERS = pd.date_range("1995", periods=120, freq="QS")
+
+
+@pytest.mark.parametrize(
+    ("columns", "times"),
+    [
+        ({"date": HALF_HOURS.date, "settlement period": np.arange(240) % 48 + 1}, HALF_HOURS),
+        ({"MTU": HALF_HOURS.strftime("%d.%m.%Y %H:%M - %d.%m.%Y 23:59")}, HALF_HOURS),
+        ({"date": HALF_HOURS.strftime("%d%b%Y:%H:%M:%S").str.upper()}, HALF_HOURS),
+        ({"year": MONTHS.year, "period": MONTHS.strftime("M%m")}, MONTHS),
+        ({"when": [f"{day.quarter}Q{day:%y}" for day in QUARTERS]}, QUARTERS),
+        ({"when": [f"{year}/{(year + 1) % 100:02}" for year in range(1980, 2020)]}, range(1980, 2020)),
+        ({"week": [f"Week {week}" for week in range(1, 41)]}, range(1, 41)),
+    ],
+)
+def test_newest_first_under_other_spellings(tmp_path, columns, times):
+    data = chain(len(times))
+    assert_is_table(read(tmp_path, data.assign(**columns)[::-1].to_csv(index=False)), data.set_axis(times))
+
+
+def test_times_that_cannot_be_read_are_not_simply_left_out(tmp_path):
+    labelled = TABLE.set_axis(
+        [f"{month} {year}" for year in range(2001, 2021) for month in ("févr.", "août")]
+    )
+    with pytest.raises(ValueError, match=r"seem to be newest first\.$"):
+        read(tmp_path, labelled[::-1].to_csv())
+    with pytest.raises(ValueError, match="time=False"):
+        read(tmp_path, labelled.to_csv())
+    np.testing.assert_array_equal(read(tmp_path, labelled.to_csv(), time=False), TABLE)
+
+
+def test_tables_side_by_side_are_not_put_on_one_set_of_dates(tmp_path):
+    content = pd.concat([TABLE.reset_index(), TABLE.shift(3, "D").add_prefix("x").reset_index()], axis=1)
+    with pytest.raises(ValueError, match="side by side"):
+        read(tmp_path, content.to_csv(index=False), number_repeats=True)
+
+
+def test_unlabelled_means_below_a_table(tmp_path):
+    content = pd.concat([TABLE, TABLE.agg(["mean", "std"]).round(1)]).to_csv(index=False)
+    with pytest.raises(ValueError, match=r"mean of its column.*skip_rows=\[42, 43\]"):
+        read(tmp_path, content)
