@@ -104,7 +104,8 @@ def _share(text: pd.Series, pattern: str | re.Pattern[str]) -> float:
 def _first_years(text: pd.Series) -> pd.Series | None:
     """Of years such as 2019/20, unless those are months."""
     first, second = (part.astype(float) for _, part in text.str.extract(_SPLIT_YEAR).items())
-    return first if ((first + 1) % 100 == second).mean() > 0.9 else None
+    starts = pd.to_datetime(pd.DataFrame({"year": first, "month": 1, "day": 1}), errors="coerce")
+    return starts if ((first + 1) % 100 == second).mean() > 0.9 else None
 
 
 def _may_be_dotted_dates(text: pd.Series) -> bool:

@@ -82,7 +82,7 @@ def _is_plain_time(index: pd.Index) -> bool:
 
 def _is_on_a_grid(index: pd.DatetimeIndex) -> bool:
     """Whether the stamps run one way, by multiples of the shortest step or by calendar months."""
-    steps = np.diff(index.values)
+    steps = np.diff(index.asi8).astype(f"timedelta64[{index.unit}]")
     shortest = np.abs(steps).min()
     is_sorted = index.is_monotonic_increasing or index.is_monotonic_decreasing
     is_regular = shortest > np.timedelta64(20, "h") or (

@@ -157,6 +157,7 @@ def test_merged_cells_label_their_whole_block(tmp_path):
 
 HALF_HOURS = pd.date_range("2021-01-30", periods=240, freq="30min")
 MONTHS = pd.date_range("1995", periods=240, freq="MS")
+YEARS = pd.date_range("1980", periods=40, freq="YS")
 QUARTERS = pd.date_range("1995", periods=120, freq="QS")
 
 
@@ -168,7 +169,7 @@ QUARTERS = pd.date_range("1995", periods=120, freq="QS")
         ({"date": HALF_HOURS.strftime("%d%b%Y:%H:%M:%S").str.upper()}, HALF_HOURS),
         ({"year": MONTHS.year, "period": MONTHS.strftime("M%m")}, MONTHS),
         ({"when": [f"{day.quarter}Q{day:%y}" for day in QUARTERS]}, QUARTERS),
-        ({"when": [f"{year}/{(year + 1) % 100:02}" for year in range(1980, 2020)]}, range(1980, 2020)),
+        ({"when": [f"{year}/{(year + 1) % 100:02}" for year in YEARS.year]}, YEARS),
         ({"week": [f"Week {week}" for week in range(1, 41)]}, range(1, 41)),
     ],
 )
