@@ -14,14 +14,19 @@ import pyarrow as pa
 from dwgref.runtime.arguments import Names, as_list, is_flag, position_of, spelled_alike
 from dwgref.runtime.arrays import Bools, Floats, Ints
 from dwgref.runtime.wording import listing, option, printable
-from dwgref.tables.column_names import names_part_of_period, names_time, suggests_trials
+from dwgref.tables.column_names import is_unnamed, names_part_of_period, suggests_counter, suggests_trials
 from dwgref.tables.dates import is_temporal, parse_times
 from dwgref.tables.frames import is_arrow_time, native_times, only_counts
 from dwgref.tables.numbers import parse_column, parse_number
 
-_MONTHS = {
+_CALENDAR_WORDS = {
     name.casefold(): k
-    for names in (calendar.month_name, calendar.month_abbr)
+    for names in (
+        calendar.month_name,
+        calendar.month_abbr,
+        ["", *calendar.day_name],
+        ["", *calendar.day_abbr],
+    )
     for k, name in enumerate(names)
     if k
 }
@@ -171,7 +176,7 @@ class Draft:
 
     def _parsed(self, cells: pd.Series) -> tuple[Floats, Bools]:
         """Each cell's number, and whether it is text instead."""
-        if names_time(cells.name) or names_part_of_period(cells.name):
+        if (suggests_counter(cells.name) and not is_unnamed(cells.name)) or names_part_of_period(cells.name):
             cells = _periods_as_numbers(cells)
         if not isinstance(cells.dtype, pd.ArrowDtype | pd.StringDtype):
             cells = pd.Series([_as_text(cell) for cell in cells], dtype=object)
@@ -221,11 +226,11 @@ def _holds_objects(dtype: Any) -> bool:
 
 
 def _periods_as_numbers(cells: pd.Series) -> pd.Series:
-    """March, M03 and Week 3 are all 3."""
+    """March, Wednesday, M03 and Week 3 are all 3."""
 
     def number(cell: object) -> object:
         found = _NUMBERED_PERIOD.fullmatch(str(cell))
-        return found[1] if found else _MONTHS.get(str(cell).casefold(), cell)
+        return found[1] if found else _CALENDAR_WORDS.get(str(cell).casefold(), cell)
 
     is_numbered = len(cells) and any(number(cell) is not cell for cell in cells.iloc[:3].tolist())
     return cells.astype(object).map(number) if is_numbered else cells

@@ -56,3 +56,8 @@ def joined_labels(labels: pd.DataFrame) -> pd.Index:
 
 def written(label: Hashable) -> str:
     return str(label).removesuffix(".0") if isinstance(label, float) else str(label)
+
+
+def filled_down(labels: pd.Series) -> pd.Series:
+    """Merged cells give a label, such as a subject or a year, only to the first of their rows."""
+    return labels.ffill() if 3 * labels.count() <= len(labels) else labels

@@ -110,7 +110,8 @@ def find_heading(text: Text, pattern: Pattern, header: int | None) -> tuple[list
     if len(names) == pattern.length - 1 == pattern.used[-1]:
         names = ["", *names]  # R writes no name over its row names
     for line in below[: below.index(first) if first else 0]:
-        if extent(head[line]) == 1 and names_time(head[line][0]):  # where pandas puts the index's name
+        names_index = extent(head[line]) == 1 and not is_comment(head[line])  # as pandas writes it
+        if names_index and names_time(head[line][0]):
             names = [head[line][0], *names[1:]]
     return [" ".join(name.split()) for name in names], used, first
 

@@ -7,6 +7,7 @@ from dwgref.runtime.wording import option
 from dwgref.tables.column_names import names_prompt, plain
 from dwgref.tables.counters import holds_years, is_calendar_field, is_whole
 from dwgref.tables.dates import is_temporal, packed_dates, week_starts
+from dwgref.tables.frames import filled_down
 from dwgref.tables.jitter import without_jitter
 
 _PARTS_OF_A_YEAR = {4: "quarter", 12: "month"}
@@ -40,6 +41,7 @@ def as_unix_time(column: pd.Series) -> pd.Series | None:
 def combined(parts: list[pd.Series]) -> pd.Series:
     """From a date, a year or a count of days, and any finer fields."""
     stamps, *rest = parts
+    stamps = filled_down(stamps) if rest else stamps
     fields = {plain(part.name): part for part in rest if is_calendar_field(part)}
     others = [part for part in rest if plain(part.name) not in fields]
     if not is_temporal(stamps) and (dates := packed_dates(stamps)) is not None:

@@ -73,6 +73,8 @@ def turned(draft: Draft, times: pd.Series | None) -> Draft:
             times.index,
             pd.Index(times),
         )
+    if steps.empty:
+        raise ValueError("No column holds numbers.")
     values = draft.numbers(list(steps))
     names = _series_names(draft, labels)
     result = Draft.open(pd.DataFrame(values.to_numpy().T, index, names))

@@ -4,6 +4,7 @@ from collections.abc import Collection, Hashable
 from dataclasses import dataclass
 from typing import Any, TypedDict, Unpack
 
+import numpy as np
 import pandas as pd
 
 from dwgref.runtime.arguments import Names, as_list, flag, is_flag
@@ -51,6 +52,7 @@ class _Rows:
     trial_columns: list[Hashable]
 
 
+@np.errstate(over="ignore", invalid="ignore")  # an absurd value fails the tests for roles, and is named later
 def tidy(
     frame: pd.DataFrame,
     origin: Origin | None = None,

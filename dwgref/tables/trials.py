@@ -11,7 +11,7 @@ from dwgref.tables.column_names import is_unnamed, names_period, suggests_counte
 from dwgref.tables.counters import counts_in_runs, evenly_stepping, holds_years, is_whole
 from dwgref.tables.dates import is_temporal
 from dwgref.tables.draft import Draft
-from dwgref.tables.frames import written
+from dwgref.tables.frames import filled_down, written
 
 _FEWEST_ROWS = 3  # in a trial
 
@@ -31,7 +31,7 @@ def take_trials(draft: Draft, names: list[Hashable]) -> tuple[pd.Series | None, 
     if not names:
         return None, []
     for name in names:
-        draft.frame[name] = _filled_down(draft.frame[name])
+        draft.frame[name] = filled_down(draft.frame[name])
         if draft.frame[name].hasnans:
             raise draft.stray(np.flatnonzero(draft.frame[name].isna()), f"the trial column {name!r} is empty")
     numbers = _numbered(draft.frame, names)
@@ -67,15 +67,10 @@ def trials_by_restart(stamps: pd.Series) -> pd.Series | None:
     return starts.cumsum() - 1 if is_epochs else None
 
 
-def _filled_down(labels: pd.Series) -> pd.Series:
-    """Merged cells give a label only to the first of their rows."""
-    return labels.ffill() if labels.count() <= len(labels) / _FEWEST_ROWS else labels
-
-
 def _numbered(frame: pd.DataFrame, names: list[Hashable]) -> Ints:
     numbers = np.zeros(len(frame), np.int64)
     for name in names:
-        codes, values = pd.factorize(_filled_down(frame[name]), use_na_sentinel=False)
+        codes, values = pd.factorize(filled_down(frame[name]), use_na_sentinel=False)
         numbers = pd.factorize(numbers * len(values) + codes)[0]
     return numbers
 
