@@ -15,6 +15,7 @@ PARTS = {
     "growth": fitting.growth,
     "limits": fitting.limits,
     "all-pairs": fitting.all_pairs,
+    "reading": fitting.reading,
     "start": fitting.start,
 }
 

@@ -6,6 +6,7 @@ import sys
 import tempfile
 import tracemalloc
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from statsmodels.tsa.api import VAR
@@ -84,6 +85,17 @@ def all_pairs(run: Run) -> None:
         "Every conditional test at order 3",
         pd.DataFrame({"dwgref, s": [ours], "statsmodels, x": theirs / ours}),
     )
+
+
+def reading(run: Run) -> None:
+    n_rows = 1000 if run.quick else 250_000
+    times = pd.date_range("2020", periods=n_rows, freq="min", name="time")
+    table = pd.DataFrame(np.random.default_rng(0).standard_normal((n_rows, 40)), times).add_prefix("s")
+    with tempfile.TemporaryDirectory() as folder:
+        table.to_csv(path := f"{folder}/table.csv", float_format="%.6f")
+        ours = timed(dwgref.read_table, path, repeats=5)[0]
+        theirs = timed(pd.read_csv, path, index_col=0, parse_dates=True, repeats=5)[0]
+    show(f"Reading {n_rows:,} rows of 40 series", pd.DataFrame([{"s": ours, "over pandas": ours / theirs}]))
 
 
 def start(run: Run) -> None:

@@ -268,7 +268,11 @@ def _data(command: argparse.ArgumentParser) -> None:
     )
     add("--decimal", metavar="CHAR", help="the decimal mark")
     add("--encoding", help="for text that is not UTF-8, UTF-16 or Latin-1")
-    add("--sheet", metavar="NAME", help="the sheet of a workbook, or the array of a MATLAB or .npz file")
+    add(
+        "--sheet",
+        metavar="NAME",
+        help="the sheet of a workbook, the array of a .mat or .npz, or the file in a .zip",
+    )
     add("--missing", metavar="VALUE", action=_Several, help="more values that mean missing, such as -9999")
     add("--transform-row", type=int, metavar="LINE", help="apply this line's codes, as in FRED-MD")
     add("--number-repeats", action="store_true", help="call the second column named x 'x (2)', and so on")

@@ -31,7 +31,8 @@ def without_glitches(trials: list[pd.DataFrame], notes: list[str]) -> list[pd.Da
     stands_out = ~(np.fmax(highest / 2 - high, low - lowest / 2) / (2 * _APART_IF_NINES) <= high - low)
     is_repeated = ((values == lowest).sum(axis=0) > 1) | ((values == highest).sum(axis=0) > 1)
     is_far = np.fmax(highest / 2 - high, low - lowest / 2) / _NEAR > high - low
-    suspects = np.flatnonzero(stands_out & (is_repeated | is_far))
+    is_only_negative = (lowest < 0) & (inner.min().to_numpy() > 0)
+    suspects = np.flatnonzero((stands_out & (is_repeated | is_far)) | is_only_negative)
 
     found = {column: _codes(values[:, column], set()) for column in suspects}
     known = {code for codes in found.values() for code in codes} - {0}
@@ -57,37 +58,41 @@ def without_glitches(trials: list[pd.DataFrame], notes: list[str]) -> list[pd.Da
 def _codes(series: Floats, known: set[float]) -> list[float]:
     """The exact values at either end of a series that an empty stretch parts from all the others."""
     ordered, codes = np.sort(series[~np.isnan(series)]), list[float]()
-    distinct = np.unique(ordered)
+    distinct = np.unique(ordered).tolist()
     if len(distinct) == 1:
-        return list(known & {distinct[0]})
-    for end in (distinct[:_MOST_CODES], distinct[::-1][:_MOST_CODES]):
-        for k in reversed(range(len(end))):  # from the inside, since one code may lie beyond another
-            beyond = [float(value) for value in end[: k + 1]]
-            is_rare = np.isin(ordered, beyond[:-1]).mean() < _RARE
-            if not all(_is_nines(value) or (is_rare and value % 1 == 0) for value in beyond[:-1]):
-                continue
-            rest = ordered[~np.isin(ordered, [*beyond, *codes])]
-            if _is_code(beyond[-1], int(np.sum(ordered == beyond[-1])), rest, known):
-                codes += beyond
-                break
+        return list(known & {*distinct})
+    for end in (distinct[: _MOST_CODES + 2], distinct[::-1][: _MOST_CODES + 2]):
+        gaps = np.abs(np.diff(np.divide(end, 2), append=end[-1] / 2))
+        for k in reversed(range(min(len(end) - 1, _MOST_CODES))):  # one code may lie beyond another
+            if (gaps[k] > 1.5 * gaps[k + 1] or end[k] in known) and _may_be_codes(end[:k], ordered):
+                rest = ordered[~np.isin(ordered, [*end[: k + 1], *codes])]
+                if len(rest) and _is_code(end[k], int(np.sum(ordered == end[k])), rest, known):
+                    codes += end[: k + 1]
+                    break
     return codes
 
 
+def _may_be_codes(values: list[float], series: Floats) -> bool:
+    is_rare = np.isin(series, values).mean() < _RARE
+    return all(_is_nines(value) or (value % 1 == 0 and (is_rare or value < 0)) for value in values)
+
+
 def _is_code(value: float, count: int, rest: Floats, known: set[float]) -> bool:
-    if not len(rest):
-        return False
     low, high = np.quantile(rest / 2, [0.05, 0.95])
     gap, span = np.abs(rest / 2 - value / 2).min(), rest[-1] / 2 - rest[0] / 2
     if value in known:
         return bool(gap > _APART_IF_KNOWN * (high - low))
     if len(rest) < _FEWEST_VALUES or not high > low or (value == 0 and count > _RARE * len(rest)):
         return False
+    if count == 1:
+        return _is_nines(value) and bool(gap / _FAR > high - low)
+    n_levels = len(np.unique(rest))
+    if value % 1 == 0 and value < 0 < rest[0] and n_levels > 2:  # the only negative value
+        return True
     if _is_nines(value):
-        return bool(gap / (_APART_IF_NINES if count > 1 else _FAR) > high - low)
-    is_varied = len(np.unique(rest)) >= _FEWEST_DISTINCT  # a few levels may lie at any distances
-    return bool(
-        count > 1 and gap / _APART > high - low and gap / (1 if is_varied else _FEWEST_DISTINCT) > span
-    )
+        return bool(gap / _APART_IF_NINES > high - low)
+    spans = 1 if n_levels >= _FEWEST_DISTINCT else _FEWEST_DISTINCT  # a few levels may lie at any distances
+    return bool(gap / _APART > high - low and gap / spans > span)
 
 
 def _is_nines(value: float) -> bool:

@@ -50,7 +50,7 @@ def read_table(
     delimiter, decimal, encoding
         For when the guess is wrong or refused. UTF-8, UTF-16 and Latin-1 need no `encoding`.
     sheet
-        The sheet of a workbook, or the array of a MATLAB or ``.npz`` file.
+        The sheet of a workbook, the array of a MATLAB or ``.npz`` file, or the file in a ``.zip``.
     number_repeats
         Call the second column named x "x (2)", and so on. Otherwise a repeated name is an error.
     transform_row

@@ -15,7 +15,7 @@ _PROMPT = rf"(beep|prompt|ping|signal|occasion|notification){_NUMBER}"
 _MAYBE_TIME = re.compile(
     r"(t|ts|n|k|i|no|nr|#|id|index|idx|row|obs|observation|record|sample|step|frame|tick|period|epoch|trial|wave"
     rf"|(milli)?sec(ond)?|ms|minute|hour|day|(epi|iso|year)? ?week|month|quarter|created( at)?)s?{_NUMBER}"
-    rf"|{_PROMPT}|.*(time ?stamp|\b(date|time|clock|elapsed|unix|utc)).*"
+    rf"|{_PROMPT}|.*(time ?stamp|\b(date|time|clock|elapsed|unix|utc|onset)).*|.* (ts|secs?|ms)"
 )
 _TRIALS = re.compile(
     r"(trial|run|session|replicate|episode|experiment"

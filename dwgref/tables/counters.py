@@ -10,6 +10,7 @@ from dwgref.tables.column_names import CALENDAR_FIELDS, names_only_time, names_p
 from dwgref.tables.dates import is_temporal, packed_dates
 from dwgref.tables.jitter import without_jitter
 
+LIKELY_YEARS = (1800, 2100)  # where no name says that they are years
 FIRST_ROWS = 60  # in which a counter shows itself
 
 
@@ -75,7 +76,10 @@ def counts_time(column: pd.Series, trials: pd.Series | None) -> bool:
     if repeats > 0.05:
         return False
     if one_way == 1:
-        is_line = np.abs(np.cumsum(holes / holes.mean() - 1)).max() < 0.1  # but for rounding, in steps
+        errors = holes / holes.mean() - 1
+        is_line = np.std(errors.cumsum()) < max(
+            np.std(errors), 0.01
+        )  # they cancel, as rounding and jitter do
         return bool(even > 0.7 if is_named else is_line or np.mean(np.abs(holes - 1) < 1e-3) > 0.9)
     return bool(even > 0.9 and len(values) >= 12)
 
@@ -85,6 +89,7 @@ def counts_in_runs(column: pd.Series) -> bool:
     if not is_whole(column) or len(column) < 12:
         return False
     steps = np.diff(column.to_numpy(dtype=float))
+    steps = -steps if np.median(steps) < 0 else steps  # newest first
     rises, restarts = steps[steps > 0], steps[steps <= 0]
     if names_prompt(column.name):
         return len(rises) >= len(restarts) / 2 > 0 and np.mean(rises == 1) > 0.5 and np.mean(steps == 0) < 0.1
@@ -105,4 +110,4 @@ def is_counter(column: pd.Series, trials: pd.Series | None) -> bool:
 
 def _passes_through_years(column: pd.Series) -> bool:
     steps = column.diff().dropna()
-    return bool(column.between(1800, 2100).all() and set(steps) in ({0, 1}, {0, -1}))
+    return bool(column.between(*LIKELY_YEARS).all() and set(steps) in ({0, 1}, {0, -1}))

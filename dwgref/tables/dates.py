@@ -34,6 +34,8 @@ _RESPELLED: list[tuple[str, Any]] = [
     (r"^(\d{4})[年./](\d{1,2})[月./](\d{1,2})日?", r"\1-\2-\3"),
     (r"([ T]\d\d?)\.(\d\d)\.(\d\d)$", r"\1:\2:\3"),
     (r"^(\d\d?):(\d\d\.\d+)$", lambda elapsed: f"0:{elapsed[1]:0>2}:{elapsed[2]}"),
+    (r"^(\d{4})年(\d{1,2})月$", r"\1-\2-01"),
+    (r"(?<=\d)\[\w+/\w+\]$", ""),  # a zone's name after its offset
     (r"(?<=\d)(st|nd|rd|th)\b", ""),
 ]
 _SAMPLE = 500  # cells, which show how a column is written
@@ -56,6 +58,8 @@ def parse_times(cells: pd.Series, dayfirst: bool | None) -> pd.Series | None:
         return None
     if _share(text, _ZONE_NAME):
         text = _without_zone(text)
+    if "week" in plain(cells.name):
+        text = text.str.replace(r"^(\d{4})-(\d\d)$", r"\1W\2", regex=True)
     if _share(text, _SPLIT_YEAR) > 0.5 and (years := _first_years(text)) is not None:
         return years
     for pattern, replacement in _RESPELLED:

@@ -15,12 +15,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from dwgref.runtime.arrays import Ints
+from dwgref.runtime.arrays import Bools, Ints
 from dwgref.runtime.wording import option
 from dwgref.tables.numbers import is_number
 
 Rows = dict[int, list[str]]  # line number -> cells
-PADDING = " \t\n\xa0\u200b\ufeff"
+_PADDING = " \t\n\xa0\u200b\ufeff"
 _HEAD_LINES, _FEWEST_LINES, _HEAD_BYTES = 2000, 12, 2**19
 _BLOCK_BYTES = 2**20
 _ENCODINGS = ["utf-8", "windows-1252", "latin-1"]  # after a byte-order mark, the first that is valid
@@ -43,6 +43,20 @@ def as_utf8(content: bytes, encoding: str | None) -> bytes:
             "like, and UTF-16 without a byte-order mark needs its encoding stated."
         )
     return content
+
+
+@dataclass(frozen=True, eq=False)
+class Body:
+    """Rows as an Arrow table, with the line that each starts in and its number of cells."""
+
+    cells: Any
+    lines: Ints
+    lengths: Ints
+
+    def only(self, kept: Bools) -> "Body":
+        n_kept = int(kept.sum())
+        cells = self.cells[:n_kept] if kept[:n_kept].all() else self.cells.filter(kept)  # a slice is no copy
+        return Body(cells, self.lines[kept], self.lengths[kept])
 
 
 @dataclass(frozen=True)
@@ -75,8 +89,8 @@ class Text:
         """The option that leaves these lines out too."""
         return option("skip_rows", sorted({*self.skipped, *map(int, lines)}))
 
-    def body(self, start: int, length: int, types: pyarrow.csv.ConvertOptions) -> tuple[Any, Ints, Ints]:
-        """The rows from line `start`, as an Arrow table; their lines; and their numbers of cells.
+    def body(self, start: int, length: int, types: pyarrow.csv.ConvertOptions) -> Body:
+        """The rows from line `start` on.
 
         Arrow reads the rows that have the usual `length`, and hands over the others. It raises `ArrowInvalid`
         if a cell is not of its column's type.
@@ -116,7 +130,7 @@ class Text:
         lines = start + rows
         if self.content.find(b'"', offset) >= 0 and self.content.count(b"\n", offset, -1) >= len(rows):
             lines = self._past_line_breaks(table, lines, length)
-        return table, lines, lengths
+        return Body(table, lines, lengths)
 
     def _past_line_breaks(self, table: Any, lines: Ints, length: int) -> Ints:
         """A quoted cell may span lines, but one that holds whole rows comes from a stray quotation mark."""
@@ -129,6 +143,13 @@ class Text:
             if any(len(cells) == length and any(map(is_number, cells)) for cells in swallowed):
                 raise _unmatched_quote(int(lines[row]))
         return lines
+
+
+def trimmed(cells: Any) -> Any:
+    """A column as strings without padding, and null where nothing is left."""
+    strings = cells.cast(pa.string())
+    strings = pc.utf8_trim(strings, _PADDING + '"')  # Arrow leaves the quotes that follow padding
+    return pc.if_else(pc.equal(strings, ""), None, strings)
 
 
 def extent(cells: list[str]) -> int:
@@ -157,7 +178,7 @@ def _split(lines: Iterable[str], delimiter: str, line: int = 1) -> Rows:
     reader, first, rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), line, {}
     try:
         for cells in reader:
-            rows[line], line = [cell.strip(PADDING) for cell in cells], first + reader.line_num
+            rows[line], line = [cell.strip(_PADDING) for cell in cells], first + reader.line_num
     except csv.Error:  # a cell beyond all reason in length
         raise _unmatched_quote(line) from None
     return rows

@@ -68,6 +68,7 @@ class Draft:
     unreadable: dict[Hashable, pd.Series] = field(default_factory=dict)
     set_aside: dict[Hashable, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    time_columns: list[Hashable] = field(default_factory=list)
     missing: list[Any] = field(default_factory=list)
     excluded: list[Hashable] = field(default_factory=list)
 

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 from pandas.io.common import get_handle
 
+from dwgref.runtime.arguments import position_of
 from dwgref.runtime.memory import require_bytes
 from dwgref.runtime.wording import listing, option
 from dwgref.tables.arrays import matlab_tables, npz_tables
@@ -53,7 +54,7 @@ class Content:
 
 def read_file(path: Source, stated: Stated) -> Content:
     content, delimiter, decimal = Content(), stated.delimiter, stated.decimal
-    with _opened(path) as file:
+    with _opened(path, stated.sheet) as file:
         kind = _kind_of(file, os.fspath(path))
         if kind == "text":
             _require_small(_is_longer(file, LARGEST_FILE))
@@ -96,7 +97,7 @@ def _rows_about_series(text: Text) -> list[int]:
 
 
 @contextmanager
-def _opened(path: Source) -> Iterator[IO[bytes]]:
+def _opened(path: Source, member: str | None) -> Iterator[IO[bytes]]:
     """The file, unpacked and able to seek. Whatever a library then raises becomes a `ValueError`."""
     with ExitStack() as stack:
         file = sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
@@ -104,6 +105,8 @@ def _opened(path: Source) -> Iterator[IO[bytes]]:
             if path == "-" or not file.seekable():
                 file = io.BytesIO(file.read(LARGEST_FILE + 1))
                 _require_small(_is_longer(file, LARGEST_FILE))
+            elif Path(path).suffix.lower() == ".zip":
+                file = stack.enter_context(_member_of(zipfile.ZipFile(file), member))
             else:
                 handles = get_handle(Path(path).absolute(), "rb", compression="infer", is_text=False)
                 file = stack.enter_context(handles).handle
@@ -112,6 +115,17 @@ def _opened(path: Source) -> Iterator[IO[bytes]]:
             raise
         except Exception as error:  # each library has errors of its own
             raise ValueError(f"It cannot be read, and may be damaged or cut short ({error}).") from None
+
+
+def _member_of(archive: zipfile.ZipFile, name: str | None) -> IO[bytes]:
+    """Pandas refuses an archive with more than one entry, and macOS adds entries of its own."""
+    sizes = {
+        entry.filename: entry.file_size for entry in archive.infolist() if "__MACOSX" not in entry.filename
+    }
+    names = sorted(filter(sizes.get, sizes), key=sizes.__getitem__, reverse=True)
+    if len(names) > 1 and name is None:
+        raise ValueError(f"It holds {listing(names)}. Choose one, as with {option('sheet', names[0])}.")
+    return archive.open(names[position_of(name, names, "file") if len(names) > 1 else 0])
 
 
 def _is_longer(file: IO[bytes], size: int) -> bool:

@@ -189,7 +189,9 @@ def _names_are_numbers(row: list[str], pattern: Pattern) -> bool:
     cells, body = pattern.values(row), [pattern.values(other) for other in pattern.sample if other is not row]
     if not body or not pattern.numeric:
         return False
-    if any(map(is_text, cells)) or (not pattern.lead(row) and all(map(pattern.lead, pattern.sample))):
+    leads = [pattern.lead(other) for other in pattern.sample if other is not row]
+    heads_an_index = not pattern.lead(row) and (all(map(is_text, leads)) or _rises_evenly(leads))
+    if any(map(is_text, cells)) or heads_an_index:
         return len(set(row)) == len(row)
     whole = np.mean([cell.lstrip("-").isdigit() for other in body for cell in other if cell])
     are_codes = all(map(str.isdigit, cells)) and len(set(cells)) == len(cells) > 1 and bool(whole < 0.1)

@@ -44,9 +44,12 @@ def value_columns(draft: Draft, keys: list[Hashable]) -> list[Hashable]:
     return [name for name in varying if not is_counter(draft.frame[name], groups.ngroup())] or varying
 
 
-def ask_about(keys: list[Hashable], values: list[Hashable], trial_columns: list[Hashable]) -> ValueError:
+def ask_about(
+    keys: list[Hashable], values: list[Hashable], trial_columns: list[Hashable], time: list[Hashable]
+) -> ValueError:
+    as_time = f" If {listing(keys)} is part of the time, use {option('time', time)}." if time else ""
     return ValueError(
-        f"Each time has a row for each {listing(keys)}, with the values {listing(values)}. "
+        f"Each time has a row for each {listing(keys)}, with the values {listing(values)}.{as_time} "
         f"To make a series of each row's label and value, use {option('pivot', keys)}; "
         f"or of one value alone, as with {option('columns', values[:1])}. "
         f"To relate the values within each {listing(keys)}, use {option('trial', [*trial_columns, *keys])}."

@@ -14,6 +14,7 @@ from dwgref.tables.counters import FIRST_ROWS, step_evenly
 from dwgref.tables.dates import may_be_packed
 from dwgref.tables.frames import only_counts
 from dwgref.tables.table import Trial, reading_of
+from dwgref.tables.trials import OUTER_COLUMNS
 
 _ROUNDING = 1e-6  # of a step
 
@@ -54,8 +55,9 @@ def ready_trial(frame: pd.DataFrame) -> Trial | None:
 
 
 def _may_identify(values: Floats) -> bool:
-    """Whether a leading column holds each of its values for a block of rows, as a subject's number does."""
-    starts_flat = (column for column in values[:, :4].T if column[0] == column[1] == column[2])
+    """Whether an outer column holds each of its values for a block of rows, as a subject's number does."""
+    outer = (*values.T[:OUTER_COLUMNS], *values.T[-OUTER_COLUMNS:])
+    starts_flat = (column for column in outer if column[0] == column[1] == column[2])
     return any(0 < np.count_nonzero(np.diff(column)) < len(np.unique(column)) for column in starts_flat)
 
 

@@ -10,7 +10,7 @@ from dwgref.tables.dates import is_temporal, packed_dates, week_starts
 from dwgref.tables.frames import filled_down
 from dwgref.tables.jitter import without_jitter
 
-_PARTS_OF_A_YEAR = {4: "quarter", 12: "month"}
+_PARTS_OF_A_YEAR = {4: "quarter", 12: "month", 52: "week", 53: "week"}
 _PARTS_OF_A_DAY = (24, 48, 96, 144, 288)
 _UNIX_SECONDS = (6e8, 4e9)  # from 1989 to 2096
 

@@ -13,7 +13,7 @@ from dwgref.runtime.wording import listing
 from dwgref.tables import long_format, sideways
 from dwgref.tables.clock_changes import in_time_order
 from dwgref.tables.column_names import names_identifier
-from dwgref.tables.counters import holds_years, repeated
+from dwgref.tables.counters import holds_years, is_whole, repeated
 from dwgref.tables.dates import is_temporal
 from dwgref.tables.draft import Draft, Origin
 from dwgref.tables.non_series import (
@@ -83,26 +83,22 @@ def tidy(
     if _is_bare(frame):  # an array's columns are all series, because only their position identifies them
         protected |= set(frame.columns)
     rows = _take_trials_and_time(draft, given, protected)
-    if (keys := _keys_of_series(draft, rows, given, chosen)) and rows.stamps is not None:
+    if keys := _keys_of_series(draft, rows, given, chosen):
         values = [name for name in chosen if name not in keys] or long_format.value_columns(draft, keys)
         draft, rows.stamps, rows.trials = long_format.pivoted(draft, keys, values, rows.stamps, rows.trials)
-        chosen, protected = draft.resolve(chosen_later), set(draft.frame.columns)
-    else:
-        draft.resolve(chosen_later)  # for its error, which has the nearest name
-        if rows.trials is None and rows.stamps is not None and not _is_off(given, "trial"):
-            _part_at_restarts(draft, rows)
+        chosen, protected = [], set(draft.frame.columns)
+    elif rows.trials is None and rows.stamps is not None and not _is_off(given, "trial"):
+        _part_at_restarts(draft, rows)
+    chosen += draft.resolve(chosen_later)
     draft.leave_out(draft.resolve(excluded_later), "as asked")
 
-    names = _series(draft, rows, given, chosen + draft.split_known(keep)[0] if chosen else [], protected)
-    draft.resolve(keep)
-    values = draft.numbers(names)
+    kept = draft.resolve(keep)
+    values = draft.numbers(_series(draft, rows, given, chosen + kept if chosen else [], protected))
     if origin and rows.stamps is None:
         refuse_summaries(draft, values)
     parts = _split(draft, values, rows)
-    notes, set_aside = (
-        list(dict.fromkeys([*earlier.notes, *draft.notes])),
-        dict(earlier.set_aside) | draft.set_aside,
-    )
+    notes = list(dict.fromkeys([*earlier.notes, *draft.notes]))
+    set_aside = dict(earlier.set_aside) | draft.set_aside
     trial_names: list[str | None] = [*rows.trial_names] or [earlier.trial]
     return [Trial(part, name, notes, set_aside) for part, name in zip(parts, trial_names)]
 
@@ -173,11 +169,12 @@ def _keys_of_series(
     if stated or rows.stamps is None or repeated([rows.stamps, rows.trials]) < MANY_REPEATS:
         return stated
     keys = long_format.find_keys(draft, rows.stamps, rows.trials)
-    values = [name for name in chosen if name not in keys] or (
-        long_format.value_columns(draft, keys) if keys else []
-    )
-    if keys and len(values) > 1:
-        raise long_format.ask_about(keys, values, rows.trial_columns)
+    if not keys:
+        return []
+    values = [name for name in chosen if name not in keys] or long_format.value_columns(draft, keys)
+    if len(values) > 1:
+        finer = [*draft.time_columns, *keys] if all(is_whole(draft.frame[key]) for key in keys) else []
+        raise long_format.ask_about(keys, values, rows.trial_columns, finer)
     return keys if values else []
 
 
@@ -198,6 +195,9 @@ def _series(
             list(draft.frame.columns.difference(wanted, sort=False)), "not among the columns chosen"
         )
         names = [name for name in dict.fromkeys(wanted) if name in draft.frame.columns]
+        for name in (name for name in names if draft.frame[name].dtype.kind == "m"):
+            draft.frame[name] = draft.frame[name].dt.total_seconds()
+            draft.notes.append(f"{name!r} is in seconds.")
     else:
         open_roles = [name for name in draft.frame.columns if name not in protected]
         sideways.refuse_folded_series(pd.Index(open_roles))

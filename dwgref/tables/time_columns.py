@@ -3,6 +3,7 @@
 import re
 from collections.abc import Hashable
 
+import numpy as np
 import pandas as pd
 
 from dwgref.runtime.wording import listing, option
@@ -50,6 +51,7 @@ def take_time(
             raise draft.stray(cells.index, f"the time column {name!r} holds {cells.iloc[0]!r}")
         if draft.is_text(name):
             raise ValueError(f"Column {name!r} holds no times that can be read. Write them like 2024-01-31.")
+    draft.time_columns = found
     stamps = combined([draft.take(name, "it gives the time") for name in found])
     if stamps.hasnans:
         raise draft.stray(stamps.isna().to_numpy().nonzero()[0], f"the time column {stamps.name!r} is empty")
@@ -76,6 +78,10 @@ def _read_numeric_times(draft: Draft, names: list[Hashable]) -> None:
 
 def find_time(frame: pd.DataFrame, trials: pd.Series | None) -> list[Hashable]:
     """The columns that together give each row's time, coarsest first; empty if none does."""
+    if trials is not None and not trials.is_monotonic_increasing:  # a counter shows itself within a trial
+        frame, trials = (
+            part.iloc[trials.argsort(kind="stable")].reset_index(drop=True) for part in (frame, trials)
+        )
     kinds = {
         name: "M" if isinstance(dtype, pd.PeriodDtype) else dtype.kind for name, dtype in frame.dtypes.items()
     }
@@ -123,8 +129,9 @@ def _nested_counters(frame: pd.DataFrame, inner: list[Hashable], trials: pd.Seri
         for other, coarse in frame.items():
             if other == name or not (is_whole(coarse) or coarse.dtype.kind == "M"):
                 continue
-            rises = is_temporal(coarse) or names_time(other) or (steps_within(coarse, trials) >= 0).all()
-            is_coarse = rises and repeated([coarse, trials]) > MANY_REPEATS
+            is_named = is_temporal(coarse) or names_time(other)
+            is_ordered = is_named or len(set(np.sign(steps_within(coarse, trials))) - {0}) == 1
+            is_coarse = is_ordered and repeated([coarse, trials]) > MANY_REPEATS
             if is_coarse and repeated([coarse, fine, trials]) < _FEW_REPEATS:
                 return [other, name]
     return []

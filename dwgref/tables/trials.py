@@ -7,13 +7,16 @@ import numpy as np
 import pandas as pd
 
 from dwgref.runtime.arrays import Ints
-from dwgref.tables.column_names import is_unnamed, names_period, suggests_counter, suggests_trials
-from dwgref.tables.counters import counts_in_runs, evenly_stepping, holds_years, is_whole
+from dwgref.runtime.wording import option
+from dwgref.tables.column_names import names_period, names_time, suggests_trials
+from dwgref.tables.counters import LIKELY_YEARS, counts_in_runs, evenly_stepping, holds_years, is_whole
 from dwgref.tables.dates import is_temporal
 from dwgref.tables.draft import Draft
 from dwgref.tables.frames import filled_down, written
 
+OUTER_COLUMNS = 4  # at either side, where an identifier may stand
 _FEWEST_ROWS = 3  # in a trial
+_FEWEST_EQUAL_BLOCKS, _FEWEST_UNEQUAL_BLOCKS = 3, 4  # fewer are more like a policy that changed
 
 
 def find_trial_columns(frame: pd.DataFrame) -> list[Hashable]:
@@ -88,26 +91,34 @@ def _forms_groups(groups: Ints) -> bool:
 
 
 def _identifier(frame: pd.DataFrame) -> list[Hashable]:
-    """Whole numbers in blocks, at whose joins a counter starts again, or which lead a table without times."""
-    leading = [name for name in frame.columns[:4] if not is_unnamed(name) or frame[name].duplicated().any()]
-    for name in leading:
-        if names_period(name) or not is_whole(frame[name]) or holds_years(frame[name]):
+    """Whole numbers in blocks, at whose joins a counter starts again, or in a table without times."""
+    outer = dict.fromkeys([*frame.columns[:OUTER_COLUMNS], *frame.columns[-OUTER_COLUMNS:]])
+    for name in outer:
+        if names_period(name) or not is_whole(frame[name]) or frame[name].between(*LIKELY_YEARS).all():
             continue
         groups = _numbered(frame, [name])
-        if not groups.max() or not _is_in_blocks(groups) or np.bincount(groups).min() < _FEWEST_ROWS:
+        sizes = np.bincount(groups)
+        if len(sizes) < 2 or sizes.min() < _FEWEST_ROWS or not _is_in_blocks(groups):
             continue
-        joins = np.flatnonzero(np.diff(groups)) + 1
         stepping = evenly_stepping(frame)
-        counters = [frame[other] for other in stepping if not holds_years(frame[other])]
-        restarts = any(
-            counts_in_runs(counter) and (counter.diff().iloc[joins] < 0).all() for counter in counters
-        )
-        has_time = any(suggests_counter(other) or is_temporal(frame[other]) for other in leading)
         varying = frame.drop(columns=stepping).select_dtypes("number").groupby(groups).nunique().max() > 1
         if varying.sum() < 2:  # a table in long format
             continue
-        if restarts or (name == leading[0] and len(joins) > 1 and not has_time):
+        counters = [frame[other] for other in stepping if not holds_years(frame[other])]
+        if any(
+            counts_in_runs(count) and (count.diff().iloc[sizes.cumsum()[:-1]] < 0).all() for count in counters
+        ):
             return [name]
+        has_time = any(names_time(other) or is_temporal(frame[other]) for other in outer if other != name)
+        if has_time or stepping:
+            continue
+        if len(sizes) >= _FEWEST_EQUAL_BLOCKS and sizes.max() == sizes.min():
+            return [name]
+        if len(sizes) >= _FEWEST_UNEQUAL_BLOCKS and sizes.min() > sizes.max() / 4:
+            raise ValueError(
+                f"Column {name!r} numbers blocks of rows. If each is a subject or a trial, use "
+                f"{option('trial', name)}. If it is a series, use {option('trial', False)}."
+            )
     return []
 
 

@@ -37,6 +37,7 @@ RANDOM = np.random.default_rng(0)
         (RANDOM.normal(0, 8, 400).astype("float32"), -99.9, 0.1),
         (RANDOM.integers(1, 8, 400), 99, 0.05),
         (RANDOM.integers(0, 2, 400), -9, 0.05),
+        (RANDOM.integers(1, 8, 400), -1, 0.06),
         (RANDOM.normal(1013, 8, 400), 0, 0.02),
     ],
 )
@@ -61,6 +62,8 @@ def test_codes_beside_each_other_and_in_series_that_cannot_show_them():
         RANDOM.normal(90, 15, 400).clip(max=99),  # a sensor that saturates
         RANDOM.choice([0, 0.25, 1], 400),  # doses
         RANDOM.poisson(0.3, 400),
+        RANDOM.poisson(2, 400) - 1,
+        RANDOM.choice([-50, 0, 25, 50, 75], 400),  # changes of a rate
         np.r_[RANDOM.normal(0, 1, 399), 15],
     ],
 )

@@ -144,3 +144,15 @@ def test_another_kind_of_archive_is_told_apart(tmp_path):
 
     with pytest.raises(ValueError, match=r"no \.xlsx workbook"):
         read(tmp_path, binary(write), "data.ods")
+
+
+def test_an_archive_with_more_in_it(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "data.zip", "w") as archive:
+        archive.writestr("data.csv", CLEAN)
+        archive.writestr("__MACOSX/._data.csv", "attributes")
+    assert_is_table(read_table(path))
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("README", "About")
+    with pytest.raises(ValueError, match=r"sheet='data\.csv'"):
+        read_table(path)
+    assert_is_table(read_table(path, sheet="data.csv"))

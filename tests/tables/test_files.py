@@ -37,6 +37,7 @@ SAME = {
     "a row for the index's name": with_line(2, "date,,,,").replace("date", "Ticker", 1),
     "a title as wide as the table": "Readings, daily, by site, in mm, final\n" + CLEAN,
     "a second table": CLEAN + "\nYearly totals\ndate,Zürich,b,c,d\n2023,1,2,3,4\n2024,1,2,3,4\n",
+    "the same dates again": CLEAN + (TABLE + 1).to_csv(),
     "a wider second table": CLEAN + "\nsite,x,y,z,u,v,w\nnorth,1,2,3,4,5,6\n",
     "comments": "# by hand, 2023\n" + with_line(9, "# checked, 1, 2"),
     "aligned": TABLE.reset_index().to_string(index=False),
@@ -308,3 +309,8 @@ def test_a_blank_in_aligned_columns_shifts_nothing(tmp_path):
     holed.loc[7, "b"] = np.nan
     with pytest.raises(ValueError, match="Line 9 has 4 cells"):
         read(tmp_path, holed.to_string(index=False, na_rep=""))
+
+
+def test_a_missing_first_value_makes_no_header(tmp_path):
+    holed = TABLE.mask(TABLE.iloc[0, 0] == TABLE)
+    np.testing.assert_array_equal(read(tmp_path, holed.to_csv(index=False, header=False)), holed)

@@ -16,7 +16,7 @@ NAMES = [("subjno", "dayno", "beep"), ("ID", "Day", "BeepNumber"), ("mouse", "ta
 @pytest.mark.parametrize("names", NAMES)
 @pytest.mark.parametrize("absent", [[], [3, 4, 5, 6, 7, 8, 100]])
 def test_a_diary_is_lagged_across_neither_nights_nor_people(names, absent):
-    counters = pd.DataFrame(dict(zip(names, [101 + 3 * PERSON, DAY + 1, BEEP + 1])))
+    counters = pd.DataFrame(dict(zip(names, [1001 + 3 * PERSON, DAY + 1, BEEP + 1])))
     panel = as_panel(pd.concat([counters, chain(240).assign(age=20 + PERSON**2)], axis=1).drop(absent))
     assert list(panel.names) == list("abcd")
     kept = np.delete(np.arange(240), absent)
@@ -53,6 +53,7 @@ RANDOM = np.random.default_rng(0)
     "series",
     [
         {"policy": np.arange(400) // 200},
+        {"stage": np.repeat([0, 1, 2, 3, 5], [150, 20, 90, 30, 110])},
         {"rating": RANDOM.integers(1, 8, 400)},
         {"cases": RANDOM.poisson(1, 400).cumsum()},
         {"population": 1000 * 1.002 ** np.arange(400) + RANDOM.normal(0, 0.3, 400).cumsum()},
@@ -168,6 +169,7 @@ QUARTERS = pd.date_range("1995", periods=120, freq="QS")
         ({"MTU": HALF_HOURS.strftime("%d.%m.%Y %H:%M - %d.%m.%Y 23:59")}, HALF_HOURS),
         ({"date": HALF_HOURS.strftime("%d%b%Y:%H:%M:%S").str.upper()}, HALF_HOURS),
         ({"year": MONTHS.year, "period": MONTHS.strftime("M%m")}, MONTHS),
+        ({"année": MONTHS.year, "mois": MONTHS.month}, MONTHS),
         ({"when": [f"{day.quarter}Q{day:%y}" for day in QUARTERS]}, QUARTERS),
         ({"when": [f"{year}/{(year + 1) % 100:02}" for year in YEARS.year]}, YEARS),
         ({"week": [f"Week {week}" for week in range(1, 41)]}, range(1, 41)),
@@ -199,3 +201,20 @@ def test_unlabelled_means_below_a_table(tmp_path):
     content = pd.concat([TABLE, TABLE.agg(["mean", "std"]).round(1)]).to_csv(index=False)
     with pytest.raises(ValueError, match=r"mean of its column.*skip_rows=\[42, 43\]"):
         read(tmp_path, content)
+
+
+def test_unequal_blocks_may_be_subjects_or_a_series():
+    data = chain().assign(Proband=np.repeat([3, 4, 7, 9], [90, 110, 80, 120]))
+    with pytest.raises(ValueError, match=r"trial='Proband'.*trial=False"):
+        as_panel(data)
+    assert as_panel(data, trial=False).n_series == 5
+
+
+def test_a_nameless_clock_with_slight_jitter_is_no_series():
+    clock = 0.004 * np.arange(400) + np.random.default_rng(2).normal(0, 0.0002, 400)
+    assert list(as_panel(chain().assign(lsl=clock)).names) == list("abcd")
+
+
+def test_a_duration_is_fitted_when_it_is_named():
+    data = chain(freq="D").assign(sleep=lambda data: pd.to_timedelta(7 + data.d, unit="h"))
+    np.testing.assert_allclose(as_panel(data, columns=["a", "sleep"]).values[:, 1], 3600 * (7 + data.d))
