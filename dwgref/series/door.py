@@ -14,7 +14,7 @@ from dwgref.series.panel import Panel
 from dwgref.series.preparation import Transform, fill_forward, transformed, transformed_names
 from dwgref.series.stray_rows import without_closed_days, without_far_dates
 from dwgref.tables.frames import frames_of, native_times
-from dwgref.tables.sideways import refuse_channels_first
+from dwgref.tables.sideways import doubt_channels_first
 from dwgref.tables.table import Table, Trial
 from dwgref.tables.tidy import TableOptions, tidy
 from dwgref.tables.trials import distinct
@@ -38,6 +38,8 @@ def as_panel(data: Any, exog: Any = None, **options: Unpack[DataOptions]) -> Pan
     trials = _tidied(frames, exog_names, options)
     trial_names = distinct([trial.name or str(number) for number, trial in enumerate(trials)])
     notes = list(dict.fromkeys(note for trial in trials for note in trial.notes))
+    if options.get("transpose") is None and not isinstance(frames[0], Table):  # which the reader has settled
+        notes += doubt_channels_first([trial.frame for trial in trials])
 
     tables = _same_columns([trial.frame for trial in trials], trial_names)
     columns = tables[0].columns
@@ -85,8 +87,6 @@ def _tidied(frames: list[pd.DataFrame], exog_names: list[Hashable], options: Any
             trials += tidy(frame, keep=exog_names, **options)
         except ValueError as error:
             raise ValueError(f"Trial {number}: {error}" if len(frames) > 1 else str(error)) from None
-    if options.get("transpose") is None and not isinstance(frames[0], Table):  # which the reader has settled
-        refuse_channels_first([trial.frame for trial in trials])
     return trials
 
 

@@ -14,7 +14,7 @@ from dwgref.series.calendars import infer_cadence
 from dwgref.series.preparation import CODED_TRANSFORMS, transformed
 from dwgref.tables.column_names import suggests_trials
 from dwgref.tables.files import Content, Source, Stated, read_file
-from dwgref.tables.sideways import refuse_channels_first
+from dwgref.tables.sideways import doubt_channels_first
 from dwgref.tables.table import Table, Trial
 from dwgref.tables.tidy import TableOptions, tidy
 
@@ -104,7 +104,7 @@ def _trials_in(content: Content, number_repeats: bool, keep: Names, options: Tab
     frames = [_numbered(frame, content.notes) if number_repeats else frame for frame in content.frames]
     trials = [trial for frame in frames for trial in tidy(frame, content.origin, keep, **options)]
     if options.get("transpose") is None:
-        refuse_channels_first([trial.frame for trial in trials])
+        content.notes += doubt_channels_first([trial.frame for trial in trials])
     trials = [replace(trial, notes=[*content.notes, *trial.notes]) for trial in trials]
     return (
         [_by_codes(trial, content.transform_codes) for trial in trials] if content.transform_codes else trials

@@ -11,6 +11,7 @@ from dwgref.tables.dates import is_temporal, packed_dates
 from dwgref.tables.jitter import without_jitter
 
 LIKELY_YEARS = (1800, 2100)  # where no name says that they are years
+_FEWEST_TO_CANCEL = 30  # steps
 FIRST_ROWS = 60  # in which a counter shows itself
 
 
@@ -76,12 +77,15 @@ def counts_time(column: pd.Series, trials: pd.Series | None) -> bool:
     if repeats > 0.05:
         return False
     if one_way == 1:
-        errors = holes / holes.mean() - 1
-        is_line = np.std(errors.cumsum()) < max(
-            np.std(errors), 0.01
-        )  # they cancel, as rounding and jitter do
-        return bool(even > 0.7 if is_named else is_line or np.mean(np.abs(holes - 1) < 1e-3) > 0.9)
+        return bool(even > 0.7 if is_named else _is_steady(holes))
     return bool(even > 0.9 and len(values) >= 12)
+
+
+def _is_steady(steps: Floats) -> bool:
+    """Whether steps of about 1 are nearly all exact, or have errors that cancel, as those of rounding do."""
+    errors = steps / steps.mean() - 1
+    cancel = len(steps) >= _FEWEST_TO_CANCEL and np.std(errors.cumsum()) < np.std(errors)
+    return bool(cancel or np.mean(np.abs(steps - 1) < 1e-3) > 0.9)
 
 
 def counts_in_runs(column: pd.Series) -> bool:

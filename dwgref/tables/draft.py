@@ -57,6 +57,8 @@ class Draft:
         For a column of numbers or times, the cells that are neither, by position.
     set_aside
         Why each column that has left the frame is no series.
+    time_columns
+        Those that gave the time.
     missing, excluded
         What the caller has stated so far, which advice must repeat.
     """
@@ -109,9 +111,8 @@ class Draft:
         if len(positions) > min(max(3, len(self.labels) / 20), len(self.labels) / 3):
             advice = f"Correct it, and {len(positions) - 1:,} more rows like it"
         elif self.origin:
-            advice += (
-                f" with {option('skip_rows', sorted({*self.origin.skipped, *self.labels[list(positions)]}))}"
-            )
+            lines = sorted({*self.origin.skipped, *self.labels[list(positions)]})
+            advice += f" with {option('skip_rows', lines)}"
         return ValueError(f"In {self.row(positions[0])}, {what}. {advice}.")
 
     def resolve(self, names: Names | None) -> list[Hashable]:

@@ -12,6 +12,7 @@ from dwgref.tables.delimited import Rows, Text, extent
 from dwgref.tables.numbers import is_missing, is_number, is_text, parse_number
 
 _SAMPLED_ROWS, _SAMPLED_COLUMNS = 40, 100
+_FEWEST_SORTED = 7
 _DIGIT = re.compile(r"\d")
 
 
@@ -65,11 +66,8 @@ class Pattern:
         lead, values = self.lead(row), self.values(row)
         if is_comment(row) or lead.endswith(":") or 2 * len(row) <= self.length:
             return False
-        if (
-            self.stamped
-            and is_text(lead)
-            and _outline(lead) not in {_outline(self.lead(r)) for r in self.sample}
-        ):
+        outlines = (_outline(self.lead(other)) for other in self.sample)
+        if self.stamped and is_text(lead) and _outline(lead) not in outlines:
             return False
         if not any(map(is_number, values)):
             return self.stamped and is_text(lead) and not any(map(is_text, values))
@@ -86,6 +84,7 @@ def is_wordy(cell: str) -> bool:
 
 
 def _outline(cell: str) -> tuple[bool, bool]:
+    """Whether it has a digit, and whether it has a word."""
     return bool(_DIGIT.search(cell)), bool(re.search(r"[^\W\d_TZ]{2}", cell))
 
 
@@ -190,16 +189,17 @@ def _names_are_numbers(row: list[str], pattern: Pattern) -> bool:
     if not body or not pattern.numeric:
         return False
     leads = [pattern.lead(other) for other in pattern.sample if other is not row]
-    heads_an_index = not pattern.lead(row) and (all(map(is_text, leads)) or _rises_evenly(leads))
+    heads_an_index = not pattern.lead(row) and (all(map(is_text, leads)) or _is_sorted(leads))
     if any(map(is_text, cells)) or heads_an_index:
         return len(set(row)) == len(row)
     whole = np.mean([cell.lstrip("-").isdigit() for other in body for cell in other if cell])
     are_codes = all(map(str.isdigit, cells)) and len(set(cells)) == len(cells) > 1 and bool(whole < 0.1)
-    return are_codes or (_rises_evenly(cells) and not all(map(_rises_evenly, body)))
+    counts = any(cells == [str(k + first) for k in range(len(cells))] for first in (0, 1))
+    is_count = counts and len(cells) > (3 if whole == 1 else 1)  # small numbers may do so by chance
+    return are_codes or is_count or (_is_sorted(cells) and np.mean([*map(_is_sorted, body)]).item() < 0.1)
 
 
-def _rises_evenly(cells: list[str]) -> bool:
-    values = np.array([parse_number(cell.replace(",", "."), ".") for cell in cells], dtype=float)
-    steps = np.diff(values)
-    counts = len(steps) > 0 and values[0] in (0, 1) and (steps == 1).all()
-    return bool(counts or (len(steps) > 5 and ((steps > 0).all() or (steps < 0).all())))
+def _is_sorted(cells: list[str]) -> bool:
+    """Whether these numbers all rise or all fall, and are too many to do so by chance."""
+    steps = np.diff(np.array([parse_number(cell.replace(",", "."), ".") for cell in cells], dtype=float))
+    return len(cells) >= _FEWEST_SORTED and bool((steps > 0).all() or (steps < 0).all())

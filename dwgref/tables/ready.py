@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dwgref.runtime.arrays import Floats
+from dwgref.runtime.memory import require_memory
 from dwgref.runtime.wording import listing
 from dwgref.tables.clock_changes import in_time_order
 from dwgref.tables.column_names import is_unnamed, names_time, suggests_counter, suggests_trials
@@ -24,6 +25,7 @@ def ready_trial(frame: pd.DataFrame) -> Trial | None:
     columns, index, earlier = frame.columns, frame.index, reading_of(frame)
     if len(frame) < 3 or isinstance(columns, pd.MultiIndex) or not columns.is_unique or index.name in columns:
         return None
+    require_memory(len(frame), len(columns), order=1)
     notes, set_aside = list(earlier.notes), dict(earlier.set_aside)
     doubtful = [
         name for name, dtype in zip(columns.tolist(), frame.dtypes.tolist()) if _is_doubtful(name, dtype)

@@ -97,7 +97,7 @@ class Remarks:
         return k in self.blank or k in self.prose
 
     def _dates_start_again(self, k: int) -> bool:
-        """Dates that go on are the next page of one table, and a count that starts again is its next trial."""
+        """Dates that go on are the table's next page, and a count that starts again is its next trial."""
         *earlier, _, following = (
             trimmed(self.body.cells.column(self.pattern.used[0])[: k + 2]).fill_null("").to_pylist()
         )

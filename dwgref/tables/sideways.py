@@ -20,7 +20,8 @@ _DECORATED = re.compile(r"^(?:X|Y|YR|F)(?=\d)|\s*\[YR\d+\]$")  # as R and the Wo
 _NUMBERED = re.compile(r"([^\d-]{0,7})-?\d+(?:\.\d+)?(\D{0,4})")
 _UNNAMED = re.compile(r"(column |V)?-?\d+(\.\d+)?")
 _MONTHS = {name.casefold() for name in calendar.month_abbr if name}
-_SAMPLED_TRIALS, _SAMPLED_ROWS = 200, 200
+_SAMPLED_TRIALS, _SAMPLED_ROWS, _SAMPLED_COLUMNS = 200, 200, 2000
+_TOO_FEW_ROWS = 20  # for hundreds of series
 
 
 def may_be_times(names: pd.Index) -> bool:
@@ -68,11 +69,8 @@ def turned(draft: Draft, times: pd.Series | None) -> Draft:
         are_times = not isinstance(steps, pd.RangeIndex) and not numbers.hasnans
         index = pd.Index(numbers, name="time") if are_times else pd.RangeIndex(len(steps))
     else:
-        labels, steps, index = (
-            list(frame.columns.difference(times.index, sort=False)),
-            times.index,
-            pd.Index(times),
-        )
+        steps, index = times.index, pd.Index(times)
+        labels = list(frame.columns.difference(steps, sort=False))
     if steps.empty:
         raise ValueError("No column holds numbers.")
     values = draft.numbers(list(steps))
@@ -113,31 +111,34 @@ def refuse_folded_series(names: pd.Index) -> None:
         )
 
 
-def refuse_channels_first(tables: list[pd.DataFrame]) -> None:
-    """Unlabelled trials with more columns than rows, whose values suggest that each row is a series."""
+def doubt_channels_first(tables: list[pd.DataFrame]) -> list[str]:
+    """Refuse unlabelled trials that are wider than long, if their values suggest that each row is a series.
+
+    Where they suggest nothing, so few rows are refused too, and with more the result is a note.
+    """
     n_rows, n_columns = max(map(len, tables)), tables[0].shape[1]
     if n_rows < 2 or n_columns <= max(n_rows, _FEWEST_TIMES) or not only_counts(tables[0].index):
-        return
+        return []
     if not all(_UNNAMED.fullmatch(str(name)) for name in tables[0].columns):
-        return
-    sample = [table.to_numpy()[:_SAMPLED_ROWS] for table in tables[:_SAMPLED_TRIALS]]
-    down, along = (np.mean([_persistence(values, axis) for values in sample]) for axis in (0, 1))
+        return []
+    sample = [table.to_numpy()[:_SAMPLED_ROWS, :_SAMPLED_COLUMNS] for table in tables[:_SAMPLED_TRIALS]]
+    down = np.mean([_persistence(values) for values in sample])
+    along = np.mean([_persistence(values.T) for values in sample])
     clear = max(0.1, 4 / np.sqrt(sum(values.size for values in sample)))
-    is_flat = n_columns > n_rows**2 and down < along + clear
+    is_undecided = n_columns > n_rows**2 and down < along + clear
     runs_along = along > down + clear and (along > 2 * down or n_columns > 5 * n_rows)
-    if is_flat or runs_along:
-        raise ValueError(
-            f"The table has {n_rows:,} rows and {n_columns:,} columns, and time may run along the columns. "
-            f"If each row is a series, use {option('transpose', True)}. "
-            f"If the rows are time, use {option('transpose', False)}."
-        )
-
-
-def _persistence(values: Floats, axis: int) -> float:
-    """The average correlation of neighbours along `axis`, if each line along it were a series."""
-    series = pd.DataFrame(values if axis == 0 else values.T).rank().to_numpy()  # ranks cannot overflow
-    series = np.nan_to_num(
-        series - np.nansum(series, axis=0) / np.maximum(np.isfinite(series).sum(axis=0), 1)
+    doubt = (
+        f"The table has {n_rows:,} rows and {n_columns:,} columns, and time may run along the columns. "
+        f"If each row is a series, use {option('transpose', True)}."
     )
+    if runs_along or (is_undecided and n_rows <= _TOO_FEW_ROWS):
+        raise ValueError(f"{doubt} If the rows are time, use {option('transpose', False)}.")
+    return [doubt] if is_undecided else []
+
+
+def _persistence(values: Floats) -> float:
+    """The average correlation of each row with the next, if each column were a series."""
+    ranks = pd.DataFrame(values).rank()  # which cannot overflow
+    series = (ranks - ranks.mean()).fillna(0).to_numpy()
     bias = 1 / len(series)  # from taking out the mean
     return float((series[1:] * series[:-1]).sum() / max((series**2).sum(), 1) + bias)

@@ -55,7 +55,7 @@ def test_the_classical_tests(run, file):
         (["fit", "absent.csv"], "absent.csv: No such file"),
         (["fit", "{}", "--columns", "aa"], "Did you mean 'a'?"),
         (["fit", "{}", "--order", "-1"], "order must be"),
-        (["fit", "{}", "--transform", "log"], "--exclude a b c d"),
+        (["fit", "{}", "--transform", "log"], "so it has no log"),
         (["fit", "{}", "--encoding", "klingon"], "klingon"),
         (["fit", "{}", "--out", "{}"], "needs a folder"),
         (["test", "{}", "--source", "a"], "both --source and --target"),

@@ -314,3 +314,19 @@ def test_a_blank_in_aligned_columns_shifts_nothing(tmp_path):
 def test_a_missing_first_value_makes_no_header(tmp_path):
     holed = TABLE.mask(TABLE.iloc[0, 0] == TABLE)
     np.testing.assert_array_equal(read(tmp_path, holed.to_csv(index=False, header=False)), holed)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        np.arange(8)
+        + np.random.default_rng(3).normal(0, 0.4, (60, 8)).round(2) * (np.arange(60) > 0)[:, None]
+        + 0.5,
+        np.r_[[[1, 2, 3]], np.random.default_rng(3).poisson(2, (60, 3))],
+    ],
+    ids=["a yield curve", "counts"],
+)
+def test_a_first_row_that_happens_to_rise_is_data(tmp_path, values):
+    np.testing.assert_array_equal(
+        read(tmp_path, binary(lambda file: np.savetxt(file, values, "%.17g"))), values
+    )
