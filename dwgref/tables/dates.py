@@ -38,7 +38,7 @@ _RESPELLED: list[tuple[str, Any]] = [
     (r"(?<=\d)\[\w+/\w+\]$", ""),  # a zone's name after its offset
     (r"(?<=\d)(st|nd|rd|th)\b", ""),
 ]
-_SAMPLE = 500  # cells, which show how a column is written
+_SAMPLE = 200  # cells, which show how a column is written
 _NAMED_MONTH_FORMATS = ("%b-%y", "%b %y", "%d-%b-%y", "%d %b %y", "%b %Y", "%B %Y", "%b-%Y", "%Y-%b", "%Y %b")
 _YEARS_PER_CYCLE, _CYCLE = 400, np.timedelta64(146_097, "D")  # after which the calendar repeats
 _IN_REACH = 1800  # a whole cycle from this year fits in nanoseconds

@@ -104,13 +104,14 @@ class Text:
         schema = pa.schema(sorted(types.column_types.items(), key=lambda column: int(column[0])))
         names, width = schema.names, len(schema)
         offset = sum(map(len, islice(io.BytesIO(self.content), start - 1)))
+        has_quotes = self.content.find(b'"', offset) >= 0
         block = max(_BLOCK_BYTES, 2000 * length)  # many rows, however wide
         table = pyarrow.csv.read_csv(
             pa.BufferReader(pa.py_buffer(self.content)[offset:]),
             pyarrow.csv.ReadOptions(use_threads=False, block_size=block, column_names=names[:length]),
             pyarrow.csv.ParseOptions(
                 delimiter=self.delimiter,
-                newlines_in_values=True,
+                newlines_in_values=has_quotes,
                 ignore_empty_lines=False,
                 invalid_row_handler=set_aside,
             ),
@@ -128,7 +129,7 @@ class Text:
             if odd and min(odd) < len(table) - len(odd):
                 table = table.take(np.argsort([*np.delete(rows, list(odd)), *odd]))
         lines = start + rows
-        if self.content.find(b'"', offset) >= 0 and self.content.count(b"\n", offset, -1) >= len(rows):
+        if has_quotes and self.content.count(b"\n", offset, -1) >= len(rows):
             lines = self._past_line_breaks(table, lines, length)
         return Body(table, lines, lengths)
 

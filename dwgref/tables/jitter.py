@@ -23,6 +23,8 @@ def without_jitter(stamps: pd.Series) -> pd.Series | None:
         return None
     unit = pd.Timedelta(seconds=1) if is_temporal(stamps) else 1
     times = ((stamps - stamps.iloc[0]) / unit).to_numpy(dtype=float)
+    if not np.ptp(np.diff(times)):
+        return None
     in_order, lag = np.diff(np.sort(times)), min(_WINDOW, len(times) // 4)
     usual, step = np.median(in_order), np.median(times[lag:] - times[:-lag]) / lag
     if min(usual, step) <= 0 or (is_temporal(stamps) and step > _LONGEST_JITTERED):
@@ -47,7 +49,7 @@ def without_jitter(stamps: pd.Series) -> pd.Series | None:
 
 def diary_days(stamps: pd.Series, trials: pd.Series | None) -> pd.Series | None:
     """Each row's day, if the rows come a few times a day at no fixed hours, and never at night; else None."""
-    if stamps.dtype.kind != "M":
+    if stamps.dtype.kind != "M" or stamps.diff().iloc[1:].nunique() == 1:
         return None
     groups = np.zeros(len(stamps)) if trials is None else trials
     hours = (

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ from dwgref.tables.numbers import (
 from dwgref.tables.remarks import Remarks
 
 _DECIMAL_SAMPLE = 3_000  # cells
-_VOTING_COLUMNS = 60
+_VOTING_CELLS = 600
 _TRANSFORM_CODES = set("1234567")
 
 
@@ -41,7 +42,7 @@ def find_table(
         raise ValueError("It has a header but no rows of numbers.")
     width = max(len(names), pattern.length)
     padded = names + [""] * (width - len(names))
-    decimal = decimal or voted_mark(cell for row in pattern.sample for cell in row[:_VOTING_COLUMNS])
+    decimal = decimal or voted_mark(islice(chain(*pattern.sample), _VOTING_CELLS))
     numeric = [k for k in pattern.used[1:] if not is_label(padded[k])]
     try:
         body = text.body(start, pattern.length, _types(pattern, width, numeric, decimal))
@@ -78,8 +79,9 @@ class Grid:
         block = np.empty((len(floats), len(self.lines)))
         for row, cells in zip(block, floats.values()):
             row[:] = cells.to_numpy()
-        text_frame = pd.DataFrame({k: pd.arrays.ArrowExtensionArray(cells) for k, cells in texts.items()})
-        frame = pd.concat([pd.DataFrame(block.T, columns=list(floats), copy=False), text_frame], axis=1)
+        numbers = pd.DataFrame(block.T, columns=np.array(list(floats), int), copy=False)
+        words = pd.DataFrame({k: pd.arrays.ArrowExtensionArray(cells) for k, cells in texts.items()})
+        frame = pd.concat([numbers, words], axis=1) if texts else numbers
         frame = frame.sort_index(axis=1).set_axis(self.lines)
         return frame.set_axis([self.names[k] or f"column {k + 1}" for k in frame.columns], axis=1)
 
