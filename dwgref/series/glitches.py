@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from dwgref.runtime.arrays import Bools, Floats
+from dwgref.runtime.arrays import Bools, Floats, Ints
 from dwgref.runtime.wording import counted, listing, option
 
 # Distances are in spreads: the range of the middle nine tenths, or 3.3 standard deviations of Gaussian data.
@@ -24,25 +24,16 @@ _SAMPLE = 2000
 def without_glitches(trials: list[pd.DataFrame], notes: list[str]) -> list[pd.DataFrame]:
     """Mark as missing each code such as -200 or -9999, and up to three lone far-out values in a series."""
     values = np.vstack([trial.to_numpy() for trial in trials]) if len(trials) > 1 else trials[0].to_numpy()
-    sample = pd.DataFrame(values[:: -(-len(values) // _SAMPLE)] / 2)  # halved, so that nothing overflows
     lowest, highest = np.fmin.reduce(values), np.fmax.reduce(values)
-    inner = sample.mask((sample == lowest / 2) | (sample == highest / 2))
-    low, high = inner.quantile([0.25, 0.75]).to_numpy()
-    stands_out = ~(np.fmax(highest / 2 - high, low - lowest / 2) / (2 * _APART_IF_NINES) <= high - low)
-    is_repeated = ((values == lowest).sum(axis=0) > 1) | ((values == highest).sum(axis=0) > 1)
-    is_far = np.fmax(highest / 2 - high, low - lowest / 2) / _NEAR > high - low
-    is_only_negative = (lowest < 0) & (inner.min().to_numpy() > 0)
-    suspects = np.flatnonzero((stands_out & (is_repeated | is_far)) | is_only_negative)
-
-    found = {column: _codes(values[:, column], set()) for column in suspects}
+    found = {column: _codes(values[:, column], set()) for column in _suspects(values, lowest, highest)}
     known = {code for codes in found.values() for code in codes} - {0}
     for column in np.flatnonzero(np.isin(lowest, list(known)) | np.isin(highest, list(known))):
         found[column] = _codes(values[:, column], known)
-    masks = {column: np.isin(values[:, column], codes) for column, codes in sorted(found.items())}
-    masks = {
-        column: coded | _spikes(np.where(coded, np.nan, values[:, column])) for column, coded in masks.items()
-    }
-    masks = {column: rows for column, rows in masks.items() if rows.any()}
+    masks = {}
+    for column, codes in sorted(found.items()):
+        is_code = np.isin(values[:, column], codes)
+        if (rows := is_code | _spikes(np.where(is_code, np.nan, values[:, column]))).any():
+            masks[column] = rows
     if not masks:
         return trials
     mask = np.zeros(values.shape, bool)
@@ -53,6 +44,19 @@ def without_glitches(trials: list[pd.DataFrame], notes: list[str]) -> list[pd.Da
         f"To fit them, use {option('keep_glitches', True)}."
     )
     return [trial.mask(part) for trial, part in zip(trials, np.split(mask, np.cumsum([*map(len, trials)])))]
+
+
+def _suspects(values: Floats, lowest: Floats, highest: Floats) -> Ints:
+    """The series that deserve a closer look, judged loosely from a sample. Halves cannot overflow."""
+    halves = pd.DataFrame(values[:: -(-len(values) // _SAMPLE)] / 2)
+    inner = halves.mask((halves == lowest / 2) | (halves == highest / 2))
+    low, high = inner.quantile([0.25, 0.75]).to_numpy()
+    beyond = np.fmax(highest / 2 - high, low - lowest / 2)
+    is_close = beyond / 2 <= high - low  # false where the sample holds nothing but the extremes
+    is_repeated = ((values == lowest).sum(axis=0) > 1) | ((values == highest).sum(axis=0) > 1)
+    is_far = beyond / _NEAR > high - low
+    is_only_negative = (lowest < 0) & (inner.min().to_numpy() > 0)
+    return np.flatnonzero((is_repeated & ~is_close) | is_far | is_only_negative)
 
 
 def _codes(series: Floats, known: set[float]) -> list[float]:

@@ -25,6 +25,13 @@ from dwgref.tables.layout import find_table, transform_codes
 
 Source = str | os.PathLike[str]
 LARGEST_FILE = 2**30  # bytes of text, after unpacking
+_SIGNATURES = {
+    b"PAR1\x15": "Parquet",
+    b"\x93NUMPY": "npy",
+    b"\xd0\xcf\x11\xe0": "xls",
+    b"<stata_dta>": "Stata",
+}
+_SUFFIXES = {".dta": "Stata", ".mat": "MATLAB"}  # whose older formats have no signature
 
 
 @dataclass(frozen=True)
@@ -157,15 +164,8 @@ def _kind_of(file: IO[bytes], name: str) -> str:
             )
         _require_small(sum(member.file_size for member in members) > LARGEST_FILE)
         return "xlsx"
-    signatures = {
-        b"PAR1\x15": "Parquet",
-        b"\x93NUMPY": "npy",
-        b"\xd0\xcf\x11\xe0": "xls",
-        b"<stata_dta>": "Stata",
-    }
-    suffixes = {".dta": "Stata", ".mat": "MATLAB"}  # whose older formats have no signature
-    by_suffix = (suffixes[suffix] for suffix in Path(name.lower()).suffixes if suffix in suffixes)
-    by_content = (kind for signature, kind in signatures.items() if start.startswith(signature))
+    by_suffix = (_SUFFIXES[suffix] for suffix in Path(name.lower()).suffixes if suffix in _SUFFIXES)
+    by_content = (kind for signature, kind in _SIGNATURES.items() if start.startswith(signature))
     return next(by_content, None) or next(by_suffix, "text")
 
 

@@ -60,4 +60,5 @@ def written(label: Hashable) -> str:
 
 def filled_down(labels: pd.Series) -> pd.Series:
     """Merged cells give a label, such as a subject or a year, only to the first of their rows."""
-    return labels.ffill() if 3 * labels.count() <= len(labels) else labels
+    is_merged = pd.notna(labels.iloc[0]) and 3 * labels.count() <= len(labels)
+    return labels.ffill() if is_merged else labels

@@ -22,10 +22,8 @@ def find_keys(draft: Draft, stamps: pd.Series, trials: pd.Series | None) -> list
     frame = draft.frame
     labels = [name for name in frame.columns if draft.is_text(name)]
     labels += [name for name in frame.columns[: 4 * _MOST_LABELS] if is_whole(frame[name])]
-    labels = [name for name in labels if 1 < frame[name].nunique(dropna=False) <= len(frame) / 3][
-        :_MOST_LABELS
-    ]
-    for keys in (keys for size in (1, 2, 3) for keys in combinations(labels, size)):
+    labels = [name for name in labels if 1 < frame[name].nunique(dropna=False) <= len(frame) / 3]
+    for keys in (keys for size in (1, 2, 3) for keys in combinations(labels[:_MOST_LABELS], size)):
         columns = [frame[name] for name in keys]
         if repeated(columns) > 0.6 and repeated([stamps, trials, *columns]) < _STRAY_REPEATS:
             return list(keys)

@@ -84,6 +84,6 @@ def refuse_summaries(draft: Draft, values: pd.DataFrame) -> None:
         row, rest = values.iloc[-n_last], values.iloc[:-n_last]
         is_total = np.isclose(row, rest.sum(), rtol=1e-4) & (row.abs() > rest.abs().max())
         is_mean = (row - rest.mean()).abs() < 0.005 * rest.std()
-        if is_total.mean() > 0.5 or (is_mean.all() and len(row) > 2):
+        if is_total.mean() > 0.5 or (is_mean.all() and np.count_nonzero(row) > 2):
             what = "total" if is_total.mean() > 0.5 else "mean"
             raise draft.stray(range(len(rest), len(values)), f"each value is the {what} of its column")

@@ -23,8 +23,9 @@ def find_trial_columns(frame: pd.DataFrame) -> list[Hashable]:
     """Those named like trials, such as the subject and then the session; or else one that acts like it."""
     found: list[Hashable] = []
     for name in filter(suggests_trials, frame.columns):
-        groups, before = _numbered(frame, [*found, name]), _numbered(frame, found)
-        if _forms_groups(groups) and (not found or groups.max() > before.max()):
+        groups = _numbered(frame, [*found, name])
+        divides_them = not found or (_is_in_blocks(groups) and groups.max() > _numbered(frame, found).max())
+        if frame[name].count() and _forms_groups(groups) and divides_them:
             found.append(name)
     return found or _identifier(frame)
 
@@ -104,10 +105,8 @@ def _identifier(frame: pd.DataFrame) -> list[Hashable]:
         varying = frame.drop(columns=stepping).select_dtypes("number").groupby(groups).nunique().max() > 1
         if varying.sum() < 2:  # a table in long format
             continue
-        counters = [frame[other] for other in stepping if not holds_years(frame[other])]
-        if any(
-            counts_in_runs(count) and (count.diff().iloc[sizes.cumsum()[:-1]] < 0).all() for count in counters
-        ):
+        joins = sizes.cumsum()[:-1]
+        if any(_starts_again_at(joins, frame[other]) for other in stepping):
             return [name]
         has_time = any(names_time(other) or is_temporal(frame[other]) for other in outer if other != name)
         if has_time or stepping:
@@ -120,6 +119,11 @@ def _identifier(frame: pd.DataFrame) -> list[Hashable]:
                 f"{option('trial', name)}. If it is a series, use {option('trial', False)}."
             )
     return []
+
+
+def _starts_again_at(joins: Ints, counter: pd.Series) -> bool:
+    """Years do so too, but their blocks may as well be series as trials."""
+    return not holds_years(counter) and counts_in_runs(counter) and (counter.diff().iloc[joins] < 0).all()
 
 
 def _names(labels: list[tuple[Hashable, ...]]) -> list[str]:

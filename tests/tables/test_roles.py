@@ -218,3 +218,9 @@ def test_a_nameless_clock_with_slight_jitter_is_no_series():
 def test_a_duration_is_fitted_when_it_is_named():
     data = chain(freq="D").assign(sleep=lambda data: pd.to_timedelta(7 + data.d, unit="h"))
     np.testing.assert_allclose(as_panel(data, columns=["a", "sleep"]).values[:, 1], 3600 * (7 + data.d))
+
+
+def test_a_count_of_trials_within_blocks_splits_no_subject():
+    panel = as_panel(chain(240).assign(subject=PERSON, block=DAY, trial=BEEP, id=np.nan))
+    np.testing.assert_array_equal(panel.trial, PERSON)
+    assert list(panel.names) == list("abcd")
