@@ -6,7 +6,14 @@ import numpy as np
 import pandas as pd
 
 from dwgref.runtime.arrays import Bools, Floats
-from dwgref.tables.column_names import CALENDAR_FIELDS, names_only_time, names_prompt, plain, suggests_counter
+from dwgref.tables.column_names import (
+    CALENDAR_FIELDS,
+    names_only_time,
+    names_period,
+    names_prompt,
+    plain,
+    suggests_counter,
+)
 from dwgref.tables.dates import is_temporal, packed_dates
 from dwgref.tables.jitter import without_jitter
 
@@ -107,11 +114,11 @@ def is_counter(column: pd.Series, trials: pd.Series | None) -> bool:
         return True
     if column.dtype.kind not in "iuf" or len(column) < 3:
         return False
-    is_year = holds_years(column) and is_whole(column.dropna())
-    is_year = is_year and (names_only_time(column.name) or _passes_through_years(column))
-    return is_year or counts_in_runs(column) or counts_time(column, trials)
+    is_year = names_only_time(column.name) and holds_years(column) and is_whole(column.dropna())
+    return is_year or _counts_periods(column) or counts_in_runs(column) or counts_time(column, trials)
 
 
-def _passes_through_years(column: pd.Series) -> bool:
-    steps = column.diff().dropna()
-    return bool(column.between(*LIKELY_YEARS).all() and set(steps) in ({0, 1}, {0, -1}))
+def _counts_periods(column: pd.Series) -> bool:
+    """Years, or numbers named as days or weeks are, that stay for some rows and then go on by one."""
+    may_be_periods = names_period(column.name) or column.between(*LIKELY_YEARS).all()
+    return bool(may_be_periods and set(column.diff().dropna()) in ({0, 1}, {0, -1}))

@@ -47,10 +47,11 @@ def ask_about(
 ) -> ValueError:
     as_time = f" If {listing(keys)} is part of the time, use {option('time', time)}." if time else ""
     return ValueError(
-        f"Each time has a row for each {listing(keys)}, with the values {listing(values)}.{as_time} "
+        f"Each time has a row for each {listing(keys)}, with the values {listing(values)}. "
         f"To make a series of each row's label and value, use {option('pivot', keys)}; "
         f"or of one value alone, as with {option('columns', values[:1])}. "
         f"To relate the values within each {listing(keys)}, use {option('trial', [*trial_columns, *keys])}."
+        + as_time
     )
 
 

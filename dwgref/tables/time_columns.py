@@ -108,7 +108,9 @@ def find_time(frame: pd.DataFrame, trials: pd.Series | None) -> list[Hashable]:
         if not dates or packed_dates(frame[dates[0]]) is None:
             is_unique = dates and repeated([frame[dates[0]], trials]) < MANY_REPEATS
             inner = [] if is_unique else named + evenly_stepping(frame)
-            return _nested_counters(frame, inner, trials) or dates or years[:1]
+            nested = _nested_counters(frame, inner, trials)
+            is_panel = years and years[0] not in nested  # its subjects are no stretches of time
+            return ([] if is_panel else nested) or dates or years[:1]
     main = _main_date(frame, dates)
     if repeated([frame[main], trials]) < MANY_REPEATS:
         return [main]

@@ -125,3 +125,11 @@ def test_several_values_are_trials_or_series_as_stated(tmp_path):
 def test_a_second_value_for_one_time_is_never_chosen_in_silence(tmp_path):
     with pytest.raises(ValueError, match=r"'b' has a second row.*skip_rows=\[162\]"):
         read(tmp_path, pd.concat([LONG, LONG[50:51]]).to_csv(index=False))
+
+
+def test_the_subjects_of_a_yearly_panel_are_no_stretches_of_time():
+    nr, step = np.divmod(np.arange(240), 8)
+    with pytest.raises(ValueError, match=r"trial=\['nr'\]"):
+        as_panel(
+            chain(240).assign(nr=13 * nr, year=1980 + step, experience=5 * nr % 13 + 6 * (nr % 2) + step)
+        )
