@@ -14,6 +14,7 @@ _APART = 2  # the empty stretch that makes a repeated value a code
 _APART_IF_NINES = 1
 _APART_IF_KNOWN = 0.1  # for a value that is a code in another series
 _FEW = 3  # more spikes than this may be a series of events
+_BY_CHANCE = 4  # so often a far whole number may recur
 _RARE = 0.05  # a zero that is more common is a state, such as "off"
 _FEWEST_VALUES, _FEWEST_DISTINCT = 20, 10
 _MOST_CODES = 4  # in one series
@@ -65,10 +66,11 @@ def _codes(series: Floats, known: set[float]) -> list[float]:
     distinct = np.unique(ordered).tolist()
     if len(distinct) == 1:
         return list(known & {*distinct})
-    for end in (distinct[: _MOST_CODES + 2], distinct[::-1][: _MOST_CODES + 2]):
-        gaps = np.abs(np.diff(np.divide(end, 2), append=end[-1] / 2))
-        for k in reversed(range(min(len(end) - 1, _MOST_CODES))):  # one code may lie beyond another
-            if (gaps[k] > 1.5 * gaps[k + 1] or end[k] in known) and _may_be_codes(end[:k], ordered):
+    resolution = np.diff(np.divide(distinct, 2)).min(initial=np.inf)
+    for end in (distinct[: _MOST_CODES + 1], distinct[::-1][: _MOST_CODES + 1]):
+        is_parted = np.abs(np.diff(np.divide(end, 2))) / 1.5 > resolution
+        for k in reversed(range(len(is_parted))):  # one code may lie beyond another
+            if is_parted[k] and _may_be_codes(end[:k], ordered):
                 rest = ordered[~np.isin(ordered, [*end[: k + 1], *codes])]
                 if len(rest) and _is_code(end[k], int(np.sum(ordered == end[k])), rest, known):
                     codes += end[: k + 1]
@@ -78,11 +80,14 @@ def _codes(series: Floats, known: set[float]) -> list[float]:
 
 def _may_be_codes(values: list[float], series: Floats) -> bool:
     is_rare = np.isin(series, values).mean() < _RARE
-    return all(_is_nines(value) or (value % 1 == 0 and (is_rare or value < 0)) for value in values)
+    return all(
+        _is_nines(value) or (value % 1 == 0 and (is_rare or value < 0) and np.sum(series == value) > 1)
+        for value in values
+    )
 
 
 def _is_code(value: float, count: int, rest: Floats, known: set[float]) -> bool:
-    low, high = np.quantile(rest / 2, [0.05, 0.95])
+    low, high = np.quantile(rest / 2, [0.05, 0.95], method="nearest")
     gap, span = np.abs(rest / 2 - value / 2).min(), rest[-1] / 2 - rest[0] / 2
     if value in known:
         return bool(gap > _APART_IF_KNOWN * (high - low))
@@ -91,11 +96,13 @@ def _is_code(value: float, count: int, rest: Floats, known: set[float]) -> bool:
     if count == 1:
         return _is_nines(value) and bool(gap / _FAR > high - low)
     n_levels = len(np.unique(rest))
-    if value % 1 == 0 and value < 0 < rest[0] and n_levels > 2:  # the only negative value
+    is_only_negative = value % 1 == 0 and value < 0 < rest[0] and n_levels > 2
+    if is_only_negative and (count > _BY_CHANCE or gap > span):
         return True
     if _is_nines(value):
         return bool(gap / _APART_IF_NINES > high - low)
-    spans = 1 if n_levels >= _FEWEST_DISTINCT else _FEWEST_DISTINCT  # a few levels may lie at any distances
+    may_be_chance = count <= _BY_CHANCE and (rest % 1 == 0).all()  # in the tail of counts
+    spans = _FEWEST_DISTINCT if n_levels < _FEWEST_DISTINCT else 3 if may_be_chance else 1
     return bool(gap / _APART > high - low and gap / spans > span)
 
 
@@ -106,7 +113,7 @@ def _is_nines(value: float) -> bool:
 def _spikes(series: Floats) -> Bools:
     if np.isfinite(series).sum() < 30:
         return np.zeros(len(series), bool)
-    low, high = np.nanquantile(series / 2, [0.05, 0.95])
+    low, high = np.nanquantile(series / 2, [0.05, 0.95], method="nearest")
     beyond = np.fmax(series / 2 - high, low - series / 2)
     far, unusual = beyond / _FAR > high - low, np.pad(beyond / _NEAR > high - low, 1)
     return far & ~unusual[:-2] & ~unusual[2:] & (far.sum() <= _FEW) & (high > low)

@@ -10,14 +10,15 @@ _OFF_GRID = 0.3  # of a step
 _SOON, _WINDOW = 10, 50  # rows: within which jitter cancels, and for which a true shift lasts
 _LONGEST_JITTERED = 90  # seconds; longer steps follow calendars
 _FEWEST_JITTERED = 50  # rows
+_WITHIN_PACKETS = 0.7  # of the steps are exact, if each packet of rows has one error
 _MOST_PROMPTS = 30  # in a day of a diary
 
 
 def without_jitter(stamps: pd.Series) -> pd.Series | None:
     """Even times for rows that came at a steady rate and were stamped early or late; else None.
 
-    The errors of such stamps soon cancel or put rows out of order, unlike those of uneven sampling.
-    A shift that lasts is a gap, and stays one.
+    The errors of such stamps soon cancel, come in packets or put rows out of order, unlike those of
+    uneven sampling. A shift that lasts is a gap, and stays one.
     """
     if len(stamps) < _FEWEST_JITTERED or stamps.hasnans or stamps.dtype.kind not in "iufmM":
         return None
@@ -39,7 +40,8 @@ def without_jitter(stamps: pd.Series) -> pd.Series | None:
     error = delay - lost.cumsum()
     cancels = np.std(error[_SOON:] - error[:-_SOON]) < np.sqrt(_SOON) / 2 * np.std(np.diff(error))
     is_bounded = np.abs(delay - lasting).max() < _WINDOW and (lost >= 0).all() and np.mean(lost > 0) < 0.02
-    if not is_bounded or not (cancels or np.sum(np.diff(times) < 0) > 2):
+    is_in_packets = np.isclose(np.diff(times), usual, rtol=0.02, atol=0).mean() > _WITHIN_PACKETS
+    if not is_bounded or not (cancels or is_in_packets or np.sum(np.diff(times) < 0) > 2):
         return None
     clock = np.arange(len(times)) + lost.cumsum()
     return pd.Series(

@@ -1,6 +1,7 @@
 """Readings that cannot be data."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from dwgref import fit
@@ -77,3 +78,14 @@ def test_a_stated_code_matches_at_any_precision_and_spares_the_time(dtype):
     data.loc[5, "a"] = data.a.dtype.type(0.1)
     panel = as_panel(data, missing=[0.1, 7])
     assert np.argwhere(np.isnan(panel.values)).tolist() == [[5, 0]]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_whole_numbers_that_recur_by_chance_are_no_codes(seed):
+    rng = np.random.default_rng(seed)
+    draws = [
+        rng.poisson(0.1, (100, 90)),
+        rng.normal(size=(100, 90)).cumsum(axis=0),
+        rng.standard_t(3, (100, 90)),
+    ]
+    assert not np.isnan(as_panel(pd.DataFrame(np.hstack(draws).round()).add_prefix("s")).values).any()

@@ -56,6 +56,7 @@ RANDOM = np.random.default_rng(0)
         {"stage": np.repeat([0, 1, 2, 3, 5], [150, 20, 90, 30, 110])},
         {"rating": RANDOM.integers(1, 8, 400)},
         {"cases": RANDOM.poisson(1, 400).cumsum()},
+        {"visits": np.random.default_rng(5).poisson(30, 400).cumsum()},
         {"population": 1000 * 1.002 ** np.arange(400) + RANDOM.normal(0, 0.3, 400).cumsum()},
         {"reaction time": RANDOM.gamma(9, 50, 400).round()},
         {"signal": RANDOM.integers(0, 5, 400)},
@@ -66,7 +67,9 @@ def test_series_that_resemble_counters_are_fitted(series):
     assert (list(panel.names), len(panel.rows(1))) == ([*series, *"abcd"], 399)
 
 
-@pytest.mark.parametrize("errors", [RANDOM.normal(0, 0.2, 480), RANDOM.normal(0, 2, 40).repeat(12)])
+@pytest.mark.parametrize(
+    "errors", [RANDOM.normal(0, 0.2, 480), *(RANDOM.normal(0, size, 40).repeat(12) for size in (0.4, 2))]
+)
 @pytest.mark.parametrize("lost", [0, 200])
 @pytest.mark.parametrize("as_dates", [False, True])
 def test_jitter_neither_reorders_rows_nor_hides_a_gap(errors, lost, as_dates):
