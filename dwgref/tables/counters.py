@@ -8,9 +8,11 @@ import pandas as pd
 from dwgref.runtime.arrays import Bools, Floats
 from dwgref.tables.column_names import (
     CALENDAR_FIELDS,
+    is_unnamed,
     names_only_time,
     names_period,
     names_prompt,
+    names_time,
     plain,
     suggests_counter,
 )
@@ -73,7 +75,7 @@ def counts_time(column: pd.Series, trials: pd.Series | None) -> bool:
     steps = steps_within(column.astype(float), trials)
     one_way = max(np.mean(steps >= 0), np.mean(steps <= 0)) if len(steps) else 0
     repeats = repeated([column, trials])
-    if (is_named or even > 0.7) and trials is None and without_jitter(column) is not None:
+    if (names_time(column.name) or even > 0.85) and trials is None and without_jitter(column) is not None:
         return True
     if names_only_time(column.name):
         return bool(one_way > 0.9 or (even > 0.75 and repeats < 0.6) or packed_dates(column) is not None)
@@ -84,7 +86,8 @@ def counts_time(column: pd.Series, trials: pd.Series | None) -> bool:
     if repeats > 0.05:
         return False
     if one_way == 1:
-        return bool(even > 0.7 if is_named else _is_steady(holes))
+        is_index = is_unnamed(column.name) and np.mean(np.isclose(holes, 1)) > 0.7  # with rows absent
+        return bool(even > 0.7 if names_time(column.name) else is_index or _is_steady(holes))
     return bool(even > 0.9 and len(values) >= 12)
 
 

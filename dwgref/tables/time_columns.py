@@ -28,7 +28,7 @@ from dwgref.tables.counters import (
 )
 from dwgref.tables.dates import is_temporal, packed_dates
 from dwgref.tables.draft import Draft
-from dwgref.tables.jitter import diary_days
+from dwgref.tables.jitter import diary_days, without_jitter
 from dwgref.tables.row_times import as_clock, as_unix_time, combined, counted_within
 
 MANY_REPEATS = 0.25  # of the rows
@@ -160,7 +160,7 @@ def _main_date(frame: pd.DataFrame, dates: list[Hashable]) -> Hashable:
 
 def _refuse_scrambled_numbers(draft: Draft, stamps: pd.Series, trials: pd.Series | None) -> None:
     """Unnamed row numbers out of order may be the time, or may be left over from sorting by it."""
-    if (steps_within(stamps, trials) <= 0).any():
+    if (steps_within(stamps, trials) <= 0).any() and without_jitter(stamps) is None:
         sort = "data.sort_index()" if stamps.name in draft.from_index else option("time", stamps.name)
         raise ValueError(
             f"The row numbers do not increase. If they give the order in time, use {sort}. If the rows are "

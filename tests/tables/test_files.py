@@ -330,3 +330,8 @@ def test_a_first_row_that_happens_to_rise_is_data(tmp_path, values):
     np.testing.assert_array_equal(
         read(tmp_path, binary(lambda file: np.savetxt(file, values, "%.17g"))), values
     )
+
+
+def test_steady_growth_without_a_header_is_no_time(tmp_path):
+    table = TABLE.assign(Zürich=np.random.default_rng(0).poisson(300, 40).cumsum())
+    np.testing.assert_array_equal(read(tmp_path, table.to_csv(index=False, header=False)), table)
