@@ -1,6 +1,7 @@
 """Opening a file, within the limit of size, and handing it to the library that reads its format."""
 
 import io
+import mmap
 import os
 import sys
 import zipfile
@@ -18,13 +19,14 @@ from dwgref.runtime.arguments import position_of
 from dwgref.runtime.memory import require_bytes
 from dwgref.runtime.wording import listing, option
 from dwgref.tables.arrays import matlab_tables, npz_tables
-from dwgref.tables.delimited import Text, as_utf8
+from dwgref.tables.delimited import Bytes, Text, as_utf8
 from dwgref.tables.draft import Origin
 from dwgref.tables.frames import frames_of
 from dwgref.tables.layout import find_table, transform_codes
 
 Source = str | os.PathLike[str]
 LARGEST_FILE = 2**30  # bytes of text, after unpacking
+_WORTH_MAPPING = 2**24
 _SIGNATURES = {
     b"PAR1\x15": "Parquet",
     b"\x93NUMPY": "npy",
@@ -65,7 +67,7 @@ def read_file(path: Source, stated: Stated) -> Content:
         kind = _kind_of(file, os.fspath(path))
         if kind == "text":
             _require_small(_is_longer(file, LARGEST_FILE))
-            utf8 = as_utf8(file.read(), stated.encoding)
+            utf8 = as_utf8(_content_of(file), stated.encoding)
         elif kind in ("xls", "xlsx"):
             from dwgref.tables.workbooks import sheet_as_text
 
@@ -77,13 +79,11 @@ def read_file(path: Source, stated: Stated) -> Content:
     text = Text.of(utf8, delimiter, stated.skip_rows, stated.header or 1)
     if codes := _row_of_codes(text, stated.transform_row):
         text = Text.of(text.content, text.delimiter, _rows_about_series(text), stated.header or 1)
-    grid = find_table(text, stated.header, decimal, stated.is_label, content.notes)
-    del utf8, text  # as large as the file
-    frame = grid.as_frame(stated.is_label)
+    frame, decimal = find_table(text, stated.header, decimal, stated.is_label, content.notes)
     if stated.skip_rows:
         content.notes.insert(0, f"Skipped line {listing(sorted(stated.skip_rows))}, as asked.")
     by_name = {name: int(float(code)) for name, code in zip(frame.columns[1:], codes[1:]) if code}
-    return Content([frame], content.notes, Origin(grid.decimal, stated.skip_rows), by_name)
+    return Content([frame], content.notes, Origin(decimal, stated.skip_rows), by_name)
 
 
 def _row_of_codes(text: Text, line: int | None) -> list[str]:
@@ -133,6 +133,13 @@ def _member_of(archive: zipfile.ZipFile, name: str | None) -> IO[bytes]:
     if len(names) > 1 and name is None:
         raise ValueError(f"It holds {listing(names)}. Choose one, as with {option('sheet', names[0])}.")
     return archive.open(names[position_of(name, names, "file") if len(names) > 1 else 0])
+
+
+def _content_of(file: IO[bytes]) -> Bytes:
+    """A large plain file is mapped, which spares a copy of it."""
+    if type(file) is io.BufferedReader and _is_longer(file, _WORTH_MAPPING):
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    return file.read()
 
 
 def _is_longer(file: IO[bytes], size: int) -> bool:

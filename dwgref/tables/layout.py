@@ -1,18 +1,15 @@
 """From a delimited text to the frame of its table."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pyarrow.csv import ConvertOptions
 
-from dwgref.runtime.arrays import Ints
 from dwgref.runtime.wording import listing
-from dwgref.tables.delimited import Body, Rows, Text, trimmed
+from dwgref.tables.body import Body, Columns, trimmed
+from dwgref.tables.delimited import Rows, Text
 from dwgref.tables.headings import Pattern, find_heading
 from dwgref.tables.numbers import (
     as_floats_if_bare,
@@ -30,8 +27,11 @@ _TRANSFORM_CODES = set("1234567")
 
 def find_table(
     text: Text, header: int | None, decimal: str | None, is_label: Callable[[str], bool], notes: list[str]
-) -> "Grid":
-    """A column whose name `is_label` stays text, since as numbers the labels 1.1 and 1.10 would be one."""
+) -> tuple[pd.DataFrame, str]:
+    """The table, indexed by line, and its decimal mark. Bare numbers are floats, and the rest is text.
+
+    So is a column whose name `is_label`, since as numbers the labels 1.1 and 1.10 would be one.
+    """
     if header and header not in text.head:
         raise ValueError(f"Line {header} is blank or beyond the end, so it cannot be the header.")
     if not text.head:
@@ -45,61 +45,44 @@ def find_table(
     decimal = decimal or voted_mark(islice(chain(*pattern.sample), _VOTING_CELLS))
     numeric = [k for k in pattern.used[1:] if not is_label(padded[k])]
     try:
-        body = text.body(start, pattern.length, _types(pattern, width, numeric, decimal))
+        body = Body.read(text, start, _columns(pattern, width, numeric, decimal))
     except pa.ArrowInvalid:  # further down, a column holds more than the sample showed
-        body = text.body(start, pattern.length, _types(pattern, width, [], None))
+        body = Body.read(text, start, _columns(pattern, width, [], None))
     if not names:
         notes.append("There is no header, so the columns are numbered.")
     titles = [line for line in text.head if line < start and line not in heading]
     body = body.only(Remarks.of(body, pattern, names).rows_of_data(text, titles, notes))
     _check_lengths(body, pattern, text, notes)
-    decimal = decimal or decimal_mark(_sample_of_text(body.cells), text.delimiter)
-    return Grid(body.cells, body.lines, padded, decimal)
+    decimal = decimal or decimal_mark(_sample_of_text(body), text.delimiter)
+    return _as_frame(body, padded, decimal, is_label), decimal
 
 
-@dataclass(frozen=True, eq=False)
-class Grid:
-    """The rows of data as an Arrow table, with each row's line and each column's name, if it has one."""
-
-    cells: Any
-    lines: Ints
-    names: list[str]
-    decimal: str
-
-    def as_frame(self, is_label: Callable[[str], bool]) -> pd.DataFrame:
-        """Indexed by line. The columns of bare numbers are floats in one block, and the rest are text."""
-        floats: dict[int, Any] = {}
-        texts: dict[int, Any] = {}
-        for k, (name, cells) in enumerate(zip(self.names, self.cells.columns)):
-            if cells.type != pa.float64():
-                cells = trimmed(cells)
-                cells = cells if is_label(name) else as_floats_if_bare(cells, self.decimal)
-            if name or cells.null_count < len(cells):
-                (floats if cells.type == pa.float64() else texts)[k] = cells
-        block = np.empty((len(floats), len(self.lines)))
-        for row, cells in zip(block, floats.values()):
-            row[:] = cells.to_numpy()
-        numbers = pd.DataFrame(block.T, columns=np.array(list(floats), int), copy=False)
-        words = pd.DataFrame({k: pd.arrays.ArrowExtensionArray(cells) for k, cells in texts.items()})
-        frame = pd.concat([numbers, words], axis=1) if texts else numbers
-        frame = frame.sort_index(axis=1).set_axis(self.lines)
-        return frame.set_axis([self.names[k] or f"column {k + 1}" for k in frame.columns], axis=1)
-
-
-def _types(pattern: Pattern, width: int, numeric: list[int], decimal: str | None) -> Any:
-    """Floats for those of the `numeric` columns whose sample is bare numbers or missing, and else strings."""
-    types, missing = {str(k): pa.string() for k in range(width)}, {"", "NA"}
-    for k in numeric if decimal else []:
+def _columns(pattern: Pattern, width: int, candidates: list[int], decimal: str | None) -> Columns:
+    """Numeric are those of the `candidates` whose sample is bare numbers or missing."""
+    numeric, missing = [], {"", "NA"}
+    for k in candidates if decimal else []:
         others = {row[k] for row in pattern.sample if not is_bare(row[k], decimal or ".")}
         if all(map(is_missing, others)):
-            types[str(k)] = pa.float64()
+            numeric.append(k)
             missing |= others
-    return ConvertOptions(column_types=types, null_values=list(missing), decimal_point=decimal or ".")
+    return Columns(width, pattern.length, numeric, missing, decimal or ".")
 
 
-def _sample_of_text(table: Any) -> Iterator[str]:
-    rows = np.arange(0, len(table), 1 + len(table) * table.num_columns // _DECIMAL_SAMPLE)
-    return (cell for column in table.take(rows).columns for cell in trimmed(column).drop_null().to_pylist())
+def _sample_of_text(body: Body) -> Iterator[str]:
+    step = 1 + len(body.lines) * body.width // _DECIMAL_SAMPLE
+    return chain(*body.only(np.arange(len(body.lines)) % step == 0).as_cells())
+
+
+def _as_frame(body: Body, names: list[str], decimal: str, is_label: Callable[[str], bool]) -> pd.DataFrame:
+    others = {}
+    for k, cells in body.texts.items():
+        cells = trimmed(cells) if is_label(names[k]) else as_floats_if_bare(trimmed(cells), decimal)
+        if names[k] or cells.null_count < len(cells):
+            is_numeric = cells.type == pa.float64()
+            others[k] = cells.to_numpy().copy() if is_numeric else pd.arrays.ArrowExtensionArray(cells)
+    numbers = pd.DataFrame(body.numbers.T, columns=np.array(body.numeric, int), copy=False)
+    frame = pd.concat([numbers, pd.DataFrame(others)], axis=1).sort_index(axis=1) if others else numbers
+    return frame.set_axis(body.lines).set_axis([names[k] or f"column {k + 1}" for k in frame.columns], axis=1)
 
 
 def transform_codes(text: Text) -> Rows:
@@ -114,7 +97,7 @@ def transform_codes(text: Text) -> Rows:
 
 def _check_lengths(body: Body, pattern: Pattern, text: Text, notes: list[str]) -> None:
     """A row may end early, unless only blanks part its cells, so that any of them may be the absent one."""
-    lines, lengths, width = body.lines, body.lengths, body.cells.num_columns
+    lines, lengths, width = body.lines, body.lengths, body.width
     unclear = (lengths > width) | ((lengths < width) & (text.delimiter == " "))
     if unclear.any():
         first = unclear.argmax()

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from dwgref.runtime.arrays import Bools
 from dwgref.runtime.wording import counted, listing, option
-from dwgref.tables.delimited import Body, Rows, Text, trimmed
+from dwgref.tables.body import Body, trimmed
+from dwgref.tables.delimited import Rows, Text
 from dwgref.tables.headings import Pattern, is_comment, is_wordy
 from dwgref.tables.numbers import is_number, is_text
 
@@ -31,15 +31,14 @@ class Remarks:
     @classmethod
     def of(cls, body: Body, pattern: Pattern, names: list[str]) -> "Remarks":
         """Only the rows that lack a number where most have one need a look."""
-        probe = body.cells.column(pattern.numeric[0] if pattern.numeric else 0)
-        has_number = probe.is_valid() if probe.type == pa.float64() else _matching(probe, _NUMERAL)
-        is_marked = _matching(body.cells.column(0), "^[#%]")
-        is_doubtful = ~np.asarray(has_number) | is_marked | (body.lengths != pattern.length)
+        probe = pattern.numeric[0] if pattern.numeric else 0
+        if probe in body.texts:
+            lacks_number = ~_matching(body.texts[probe], _NUMERAL)
+        else:
+            lacks_number = np.isnan(body.numbers[body.numeric.index(probe)])
+        is_doubtful = lacks_number | _matching(body.texts[0], "^[#%]") | (body.lengths != pattern.length)
         is_doubtful[-1] = True
-        columns = (
-            trimmed(cells).fill_null("").to_pylist() for cells in body.cells.filter(is_doubtful).columns
-        )
-        rows = dict(zip(np.flatnonzero(is_doubtful).tolist(), map(list, zip(*columns))))
+        rows = dict(zip(np.flatnonzero(is_doubtful).tolist(), body.only(is_doubtful).as_cells()))
         blank = {k for k, row in rows.items() if not any(row) and body.lengths[k] <= len(row)}
         prose = {k for k, row in rows.items() if k not in blank and _is_prose(row, pattern)}
         return cls(body, pattern, names, rows, blank, prose)
@@ -99,7 +98,7 @@ class Remarks:
     def _dates_start_again(self, k: int) -> bool:
         """Dates that go on are the table's next page, and a count that starts again is its next trial."""
         *earlier, _, following = (
-            trimmed(self.body.cells.column(self.pattern.used[0])[: k + 2]).fill_null("").to_pylist()
+            trimmed(self.body.texts[self.pattern.used[0]][: k + 2]).fill_null("").to_pylist()
         )
         earlier = list(filter(None, earlier))
         is_dated = bool(earlier) and len(earlier[0]) >= _SHORTEST_DATE and len(set(earlier)) == len(earlier)

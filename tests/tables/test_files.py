@@ -51,7 +51,10 @@ SAME = {
 
 
 @pytest.mark.parametrize("name", SAME)
-def test_saved_forms_read_as_the_clean_table(tmp_path, name):
+@pytest.mark.parametrize("mapped", [False, True])
+def test_saved_forms_read_as_the_clean_table(tmp_path, monkeypatch, name, mapped):
+    if mapped:
+        monkeypatch.setattr("dwgref.tables.files._WORTH_MAPPING", 0)
     assert_is_table(read(tmp_path, SAME[name]))
 
 
@@ -280,8 +283,10 @@ def test_names_that_only_several_rows_tell_apart(tmp_path):
 LONG = chain(6000, freq="h")
 
 
-def test_what_the_first_lines_do_not_show(tmp_path):
+@pytest.mark.parametrize("piece", [2**21, 2**14])
+def test_what_the_first_lines_do_not_show(tmp_path, monkeypatch, piece):
     """A spelling of missing, a short row and a second table, all far beyond the sample."""
+    monkeypatch.setattr("dwgref.tables.body._PIECE_BYTES", piece)
     lines = LONG.to_csv(lineterminator="\n").splitlines()
     lines[5000] = lines[5000].rsplit(",", 1)[0] + ",n.d."
     lines[5500] = lines[5500].rsplit(",", 1)[0]
