@@ -46,9 +46,8 @@ def as_csv(table: pd.DataFrame) -> str:
         return f"'{name}" if isinstance(name, str) and _FORMULA.match(name) else name
 
     names = {column: [guarded(name) for name in table[column]] for column in ("source", "target")}
-    text = table.assign(**names).to_csv(
-        index=False, lineterminator="\r\n"
-    )  # so that either character is quoted
+    # A cell is quoted for either character of the line end, so write both and then keep one.
+    text = table.assign(**names).to_csv(index=False, lineterminator="\r\n")
     return _QUOTED_OR_LINE_END.sub(lambda found: found[1] or "\n", text)
 
 

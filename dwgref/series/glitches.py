@@ -13,6 +13,7 @@ _FAR, _NEAR = 30, 3  # for a lone spike, and for its neighbours
 _APART = 2  # the empty stretch that makes a repeated value a code
 _APART_IF_NINES = 1
 _APART_IF_KNOWN = 0.1  # for a value that is a code in another series
+_SPANS_IF_FEW_LEVELS, _SPANS_IN_A_TAIL = 10, 3  # that stretch in ranges of the rest, where 1 is too little
 _FEW = 3  # more spikes than this may be a series of events
 _BY_CHANCE = 4  # so often a far whole number may recur
 _RARE = 0.05  # a zero that is more common is a state, such as "off"
@@ -101,8 +102,12 @@ def _is_code(value: float, count: int, rest: Floats, known: set[float]) -> bool:
         return True
     if _is_nines(value):
         return bool(gap / _APART_IF_NINES > high - low)
-    may_be_chance = count <= _BY_CHANCE and (rest % 1 == 0).all()  # in the tail of counts
-    spans = _FEWEST_DISTINCT if n_levels < _FEWEST_DISTINCT else 3 if may_be_chance else 1
+    if n_levels < _FEWEST_DISTINCT:
+        spans = _SPANS_IF_FEW_LEVELS
+    elif count <= _BY_CHANCE and (rest % 1 == 0).all():
+        spans = _SPANS_IN_A_TAIL
+    else:
+        spans = 1
     return bool(gap / _APART > high - low and gap / spans > span)
 
 

@@ -165,16 +165,20 @@ def _is_spared(values: Floats, follows: Bools, steps: list[str]) -> bool:
 def _apply(steps: list[str], values: Floats, follows: Bools) -> Floats:
     """`follows` marks the rows that are one step after the row above."""
     for step in steps:
-        before = np.where(follows[:, None], np.roll(values, 1, axis=0), np.nan)
         if step == "diff":
-            values = values - before
+            values = values - _step_before(values, follows)
         elif step == "growth":
+            before = _step_before(values, follows)
             values = values / np.where(before == 0, np.nan, before) - 1
         elif (values <= 0).any():
             raise _NoLog(values)
         else:
             values = np.log(values)
     return values
+
+
+def _step_before(values: Floats, follows: Bools) -> Floats:
+    return np.where(follows[:, None], np.roll(values, 1, axis=0), np.nan)
 
 
 def _why_no_log(values: Floats, names: list[Hashable], trials: list[pd.DataFrame]) -> str:
