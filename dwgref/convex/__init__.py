@@ -13,13 +13,21 @@ from dwgref.convex.norms import (
     norm_conjugate,
     norm_subgradient,
 )
-from dwgref.convex.prox import LossProx, project_dual_ball, prox_penalty, soft_threshold
+from dwgref.convex.prox import (
+    LossProx,
+    dual_norm_from_prox,
+    project_dual_ball,
+    prox_penalty,
+    shrink_singular_values,
+    soft_threshold,
+)
 
 __all__ = [
     "LossProx",
     "NormBracket",
     "depthwise_norm",
     "dual_norm",
+    "dual_norm_from_prox",
     "group_norms",
     "in_subdifferential",
     "induced_norm",
@@ -28,5 +36,6 @@ __all__ = [
     "printed_norm_bound",
     "project_dual_ball",
     "prox_penalty",
+    "shrink_singular_values",
     "soft_threshold",
 ]

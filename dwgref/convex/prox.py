@@ -1,10 +1,16 @@
 """Proximity operators (Def. 3.7, Props. 3.12 to 3.15)."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from dwgref.convex.norms import group_norms
-from dwgref.runtime.arrays import Floats
+from dwgref.runtime.arrays import EPS, Floats
+
+_MOST_STEPS = 50  # of Newton's method, which needs about six
+_SETTLED = 1e-14  # the relative size of its last step
+_MARGINS = EPS * 4.0 ** np.arange(1, 28)
 
 
 def soft_threshold(v: ArrayLike, threshold: ArrayLike) -> Floats:
@@ -42,6 +48,50 @@ def project_dual_ball(v: ArrayLike, radius: float = 1.0) -> Floats:
     v = np.asarray(v, dtype=float)
     norms = group_norms(v)
     return v * np.divide(radius, norms, out=np.ones_like(norms), where=norms > radius)
+
+
+def shrink_singular_values(v: ArrayLike, threshold: float) -> Floats:
+    """The prox of `threshold` times the nuclear norm, which is the sum of a matrix's singular values.
+
+    Examples
+    --------
+    >>> shrink_singular_values([[3.0, 0.0], [0.0, 0.5]], 1.0).tolist()
+    [[2.0, 0.0], [0.0, 0.0]]
+    """
+    left, values, right = np.linalg.svd(np.asarray(v, dtype=float), full_matrices=False)
+    return (left * soft_threshold(values, threshold)) @ right
+
+
+def dual_norm_from_prox(
+    v: Floats, norm: Callable[[Floats], Floats], prox: Callable[[Floats, Floats], Floats]
+) -> Floats:
+    r"""Any norm's dual at each group of `v`, from above: the least threshold whose prox is zero.
+
+    The prox x at t is as long as the distance from v to the dual ball of radius t. That is convex in t, and
+    Newton's step on it is :math:`t \leftarrow \langle v, x \rangle / N(x)`, which rises to the root.
+    The result is then raised until the prox really is zero. It is infinite if that never happens.
+
+    Examples
+    --------
+    >>> round(float(dual_norm_from_prox(np.array([3.0, 4.0]), group_norms, prox_penalty)), 12)
+    5.0
+    """
+    size = np.abs(v).max(axis=0)
+    v = v / np.where(size > 0, size, 1.0)
+    level = np.zeros(size.shape)
+    for _ in range(_MOST_STEPS):
+        x = prox(v, level)
+        length = norm(x)
+        before, level = level, np.fmax(level, (v * x).sum(axis=0) / np.where(length > 0, length, 1.0))
+        if (level - before <= _SETTLED * level).all():
+            break
+    for margin in _MARGINS:
+        outside = prox(v, level).any(axis=0)
+        if not outside.any():
+            break
+        level = level * (1 + margin * outside)
+    rounding = EPS * (len(v) + 2)  # in the prox
+    return np.where(outside, np.inf, level * size * (1 + rounding))
 
 
 class LossProx:

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from dwgref.runtime.arrays import Bools, Floats, Ints
+
+Array = TypeVar("Array", Floats, Bools)
 
 
 def to_standard(coefs: ArrayLike) -> Floats:
@@ -34,7 +36,7 @@ def from_alternate(matrix: ArrayLike) -> Floats:
     return matrix.reshape(matrix.shape[1], -1, matrix.shape[1]).transpose(1, 2, 0)
 
 
-def to_rows(coefs: Floats) -> Floats:
+def to_rows(coefs: Array) -> Array:
     """The alternate form transposed: a row for each target, like the moments' `cross`."""
     return coefs.transpose(1, 2, 0).reshape(coefs.shape[1], -1)
 

@@ -55,7 +55,7 @@ class _Basis:
 
 
 class Span:
-    """The space that each target's `allowed` groups span.
+    """The space that each target's `allowed` groups span. `allowed` may also speak of each column.
 
     `doubt` bounds the relative error of each target's basis. It is infinite where a direction may have
     been lost to rounding: nearly dependent columns cannot then be told from dependent ones.
@@ -108,14 +108,19 @@ class Fitted:
 
 
 def fitted_blocks(
-    design: Design, allowed: Bools, start: Filters | None = None, *, use_rows: bool = True
+    design: Design,
+    allowed: Bools,
+    start: Filters | None = None,
+    *,
+    use_rows: bool = True,
+    separable: bool = True,
 ) -> Iterator[Fitted]:
-    """Fit each target's `allowed` groups, holding the others at `start` or at zero.
+    """Fit each target's `allowed` groups or single columns, holding the others at `start` or at zero.
 
     It works from the moments, and then, with `use_rows`, from the rows where those are not enough.
     """
     source = FromMoments(design.moments)
-    for targets in target_blocks(design.shape):
+    for targets in target_blocks(design.shape, separable):
         at_start = np.zeros(design.moments.cross[targets].shape) if start is None else start.rows(targets)
         span = Span(source, allowed[targets])
         coefs = at_start + span.step(source.residuals(targets, at_start).correlation)
@@ -133,7 +138,8 @@ def least_squares(design: Design, allowed: Bools, start: Filters | None = None) 
     parts = []
     for fitted in fitted_blocks(design, allowed, start):
         coefs = from_rows(fitted.coefs, width)
-        targets, sources = np.nonzero(allowed[fitted.targets] | coefs.any(axis=0))
+        listed = allowed[fitted.targets].reshape(*coefs.shape[1:], -1).any(axis=2)
+        targets, sources = np.nonzero(listed | coefs.any(axis=0))
         parts.append(Filters(fitted.targets.start + targets, sources, coefs[:, targets, sources].T, *shape))
     return Filters.joined(parts)
 

@@ -29,6 +29,11 @@ class Regressors(ABC):
         """That of the coefficients."""
         return self.width, self.n_targets, self.n_groups
 
+    @property
+    def undivided(self) -> "Regressors":
+        """Themselves, unless they repeat others for each of several parts."""
+        return self
+
     @abstractmethod
     def block(self, rows: Ints) -> tuple[Floats, Floats]:
         """New arrays of Z and Y at sorted `rows` that lie close together."""

@@ -1,4 +1,4 @@
-"""Regressors that are made from others: with other targets, weights, trials' own terms or stored moments."""
+"""Regressors that are made from others: with other targets, weights, parts, terms or stored moments."""
 
 from copy import deepcopy
 from dataclasses import replace
@@ -52,6 +52,23 @@ class Weighted(Regressors):
 
     def products(self, rows: Ints, columns: Floats) -> tuple[Floats, Floats]:
         return self._base.products(rows, columns * self._gains[rows, None])
+
+
+class InParts(Regressors):
+    """Each group once for every part, times that part's `reach` in the row, which is [row, part]."""
+
+    def __init__(self, base: Regressors, reach: Floats) -> None:
+        self._base, self._reach = base, reach
+        self.width, self.n_targets, self.n_groups = base.width * reach.shape[1], base.n_targets, base.n_groups
+
+    @property
+    def undivided(self) -> Regressors:
+        return self._base
+
+    def block(self, rows: Ints) -> tuple[Floats, Floats]:
+        past, future = self._base.block(rows)
+        by_part = past.reshape(len(rows), self.n_groups, 1, -1) * self._reach[rows, None, :, None]
+        return by_part.reshape(len(rows), -1), future
 
 
 class Within(Regressors):

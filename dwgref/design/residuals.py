@@ -70,10 +70,10 @@ class Source(ABC):
         return np.where(self.sizes > 0, self.sizes, 1.0)
 
 
-def target_blocks(shape: tuple[int, int, int]) -> Iterator[slice]:
-    """Few enough targets at a time that their dense coefficients take little memory."""
+def target_blocks(shape: tuple[int, int, int], separable: bool = True) -> Iterator[slice]:
+    """Few enough targets at a time that their dense coefficients take little memory, if `separable`."""
     width, n_targets, n_groups = shape
-    step = max(1, BLOCK_CELLS // (width * n_groups))
+    step = max(1, BLOCK_CELLS // (width * n_groups)) if separable else n_targets
     return (slice(first, first + step) for first in range(0, n_targets, step))
 
 

@@ -1,6 +1,8 @@
-"""Penalties: a weighted sum over edges of one norm, with an optional ridge term."""
+"""Penalties. Each states its value, prox, dual norm and conjugate, and the solvers need no more."""
 
-from dwgref.penalties.depthwise import DWGLASSO
+from dwgref.penalties.joint import Joint
+from dwgref.penalties.low_rank import SparseLowRank
+from dwgref.penalties.norms import DWGLASSO, Hierarchical, Lasso, SparseGroup
 from dwgref.penalties.penalty import Penalty
 
-__all__ = ["DWGLASSO", "Penalty"]
+__all__ = ["DWGLASSO", "Hierarchical", "Joint", "Lasso", "Penalty", "SparseGroup", "SparseLowRank"]

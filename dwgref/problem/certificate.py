@@ -62,7 +62,7 @@ def certify(
     Parameters
     ----------
     lam
-        One lambda, or one for each target.
+        One lambda or, if the penalty is a sum over targets, one for each.
     tol
         Given one, the rows are read only where they might bring the gap within it.
 
@@ -74,8 +74,8 @@ def certify(
     """
     lams, tol = _checked_lams(problem, lam), number_in("tol", tol, 0)
     filters = coefs if isinstance(coefs, Filters) else Filters.from_dense(problem.checked_coefs(coefs))
-    trespassing = filters.values[problem.penalty.forbidden[filters.targets, filters.sources]].any()
-    if trespassing or not np.isfinite(filters.values).all():
+    forbidden = problem.penalty.forbidden_entries(problem.width)[:, filters.targets, filters.sources]
+    if filters.values[forbidden.T].any() or not np.isfinite(filters.values).all():
         return Certificate(np.inf, np.inf)
 
     sources = problem.design.sources()
@@ -94,7 +94,7 @@ def certify(
 
 def _frees_a_zero_column(problem: Problem) -> bool:
     """The moments take such a column for a direction lost to rounding, though it holds no solver up."""
-    sizes = from_rows(problem.moments.past_size[None], problem.order)
+    sizes = from_rows(problem.moments.past_size[None], problem.width)
     return bool(((sizes == 0) & problem.penalty.free).any())
 
 
@@ -126,7 +126,7 @@ class _Bound:
 @np.errstate(over="ignore", invalid="ignore", divide="ignore")  # an infinite bound is still a bound
 def _bound(source: Source, problem: Problem, lams: Floats, filters: Filters, correct_above: float) -> _Bound:
     totals = np.zeros(5)
-    for targets in target_blocks(problem.design.shape):
+    for targets in target_blocks(problem.design.shape, problem.penalty.separable):
         dual = Dual(source, problem.penalty.at(lams, targets), targets, filters.rows(targets))
         gaps = dual.gaps()
         if gaps.sum() > correct_above * dual.objectives.sum():

@@ -36,10 +36,11 @@ class Dual:
         self._coefs = from_rows(rows, self._width)
         self._value = penalty.value(self._coefs)
 
-        self._free = Span(source, penalty.free)
+        self._is_free = penalty.free_entries(self._width)
+        self._free = Span(source, to_rows(self._is_free))
         self._residuals = self._projected = source.residuals(targets, rows)
         self._free_step = self._free.step(self._residuals.correlation)
-        if penalty.free.any():
+        if self._is_free.any():
             self._projected = source.residuals(targets, rows, self._free_step)
         self._mean_square = self._residuals.mean_square + self._residuals.mean_square_error
         self._removed = np.minimum(self._free.reach(self._residuals) ** 2, self._mean_square)
@@ -73,7 +74,7 @@ class Dual:
         outward = correlation + penalty.threshold * norm_subgradient(self._coefs)
         on_the_ball = outward - penalty.group_prox(outward, penalty.threshold)
         wanted = on_the_ball + 2 * penalty.ridge * self._coefs
-        active = Span(moments, penalty.free | self._coefs.any(axis=0))
+        active = Span(moments, to_rows(self._is_free | self._coefs.any(axis=0)))
         step = self._free_step + active.step(to_rows(correlation - wanted))
 
         corrected = self._source.residuals(self._targets, self._rows, step)
@@ -88,14 +89,15 @@ class Dual:
         return _Point(self._penalised(nearly.correlation), self._penalised(error), self._removed, moved)
 
     def _penalised(self, rows: Floats) -> Floats:
-        return np.where(self._penalty.free, 0, from_rows(rows, self._width))
+        return np.where(self._is_free, 0, from_rows(rows, self._width))
 
     def _gaps_at(self, point: _Point) -> Floats:
         """The sum of two Fenchel-Young gaps, the loss's and the penalty's."""
         penalty, coefs, sizes = self._penalty, self._coefs, np.abs(self._coefs)
         norm_rounding = EPS * (self._width + 4) / 2
         sum_rounding = norm_rounding + EPS * np.count_nonzero(self._rows, axis=1) / 2
-        strongest_pull = np.maximum(np.abs(point.correlation) + point.error, 0) * (1 + norm_rounding)
+        strongest_pull = np.maximum(np.abs(point.correlation) + point.error, 0)
+        error = point.error + norm_rounding * strongest_pull
         least_alignment = (point.correlation * coefs - point.error * sizes).sum(axis=(0, 2))
         least_alignment -= sum_rounding * (strongest_pull * sizes).sum(axis=(0, 2))
         value = self._value * (1 + sum_rounding)
@@ -105,12 +107,13 @@ class Dual:
             by_moving = point.moved * (point.moved + 2 * (1 - shrink) * np.sqrt(self._mean_square))
             loss_gap = (point.removed + by_shrinking + by_moving) / 2
             penalty_gap = value + conjugate - shrink * least_alignment
-            return loss_gap + penalty_gap
+            return penalty.pooled(loss_gap + penalty_gap)  # tied targets must all take the same point
 
-        at_zero = self._mean_square / 2 + value  # the dual point 0 is always feasible
-        feasible_shrink = 1 / np.maximum(penalty.dual_norm(strongest_pull), 1)
+        at_zero = penalty.pooled(self._mean_square / 2 + value)  # the dual point 0 is always feasible
+        feasible_shrink = 1 / np.maximum(penalty.dual_norm(point.correlation, error), 1)
         gaps = np.fmin(at_zero, gap_at(feasible_shrink, 0.0))
         if penalty.l2_ratio:
-            conjugate = penalty.conjugate(strongest_pull) * (1 + norm_rounding + EPS * coefs.shape[2])
+            conjugate = penalty.conjugate(point.correlation, error)
+            conjugate *= 1 + norm_rounding + EPS * coefs.shape[2]
             gaps = np.fmin(gaps, gap_at(1.0, conjugate))
         return np.maximum(gaps, 0)

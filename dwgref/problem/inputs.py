@@ -10,8 +10,10 @@ from numpy.typing import ArrayLike
 from dwgref.design.design import Design
 from dwgref.design.lags import Lags
 from dwgref.design.regressors import Groups
+from dwgref.design.reshaped import InParts
 from dwgref.graphs.labels import by_label
-from dwgref.penalties import DWGLASSO, Penalty
+from dwgref.penalties import Penalty
+from dwgref.penalties.names import as_penalty
 from dwgref.runtime.arguments import number_in
 from dwgref.runtime.arrays import Floats
 from dwgref.runtime.memory import require_memory
@@ -56,7 +58,7 @@ def regression_design(past: Any, future: Any) -> tuple[Design, pd.Index]:
 
 
 def weighted(
-    penalty: Penalty | None,
+    penalty: str | Penalty | None,
     l2_ratio: float | None,
     weights: ArrayLike | None,
     penalize_own_lags: bool,
@@ -64,9 +66,7 @@ def weighted(
     names: pd.Index | None,
 ) -> Penalty:
     """`penalty` with a weight for every pair. The arguments replace its own weights and ridge share."""
-    penalty = DWGLASSO() if penalty is None else penalty
-    if not isinstance(penalty, Penalty):
-        raise ValueError(f"penalty must be an object such as dwgref.penalties.DWGLASSO(), not {penalty!r}.")
+    penalty = as_penalty(penalty)
     shape, given = design.shape[1:], penalty.weights if weights is None else weights
     checked = np.array(by_label(given, names, "weights"), dtype=float)
     checked = checked if checked.ndim else np.full(shape, checked)
@@ -79,6 +79,18 @@ def weighted(
         np.fill_diagonal(checked, 0)
     ratio = number_in("l2_ratio", penalty.l2_ratio if l2_ratio is None else l2_ratio, 0, 1)
     return replace(penalty, weights=frozen(checked), l2_ratio=ratio)
+
+
+def suited(design: Design, penalty: Penalty, lengths: list[int]) -> tuple[Design, Penalty]:
+    """The penalty as it is for data sets of these `lengths`, and the design with each of its parts."""
+    order, n_series, _ = design.shape
+    penalty = penalty.suited_to(n_series, order, lengths)
+    if penalty.n_parts == 1:
+        return design, penalty
+    require_memory(len(design.rows), n_series, order, penalty.n_parts)
+    reach = np.zeros((design.rows[-1] + 1, penalty.n_parts))
+    reach[design.rows] = penalty.reach(len(design.rows))
+    return replace(design, regressors=InParts(design.regressors, reach)), penalty
 
 
 def _matched(past: Any, future: Any) -> Any:

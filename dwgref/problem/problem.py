@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from dwgref.convex.prox import LossProx
 from dwgref.design.design import Design
 from dwgref.design.layouts import from_rows, to_rows
 from dwgref.design.least_squares import fitted_blocks
@@ -57,7 +58,7 @@ class Problem:
         penalize_own_lags: bool = True,
         weights: ArrayLike | None = None,
         *,
-        penalty: Penalty | None = None,
+        penalty: str | Penalty | None = None,
         **options: Unpack[DataOptions],
     ) -> "Problem":
         """The problem of predicting each row of `x` from the `order` rows before it.
@@ -74,6 +75,9 @@ class Problem:
             False frees the diagonal, as the poster does, whatever `weights` holds there.
         weights
             An array indexed [target, source], or a labelled table with sources in rows.
+        penalty
+            One of :mod:`dwgref.penalties`, or its name: ``"dwglasso"``, ``"lasso"``, ``"sparse-group"``,
+            ``"hierarchical"``, ``"joint"`` or ``"low-rank"``.
 
         Examples
         --------
@@ -89,7 +93,8 @@ class Problem:
         panel = as_panel(x, None, **options)
         design = inputs.lag_design(panel, order)
         weighted = inputs.weighted(penalty, l2_ratio, weights, penalize_own_lags, design, panel.names)
-        return cls(design, weighted, panel.names, tuple(notes_at(panel, order)))
+        lengths = np.bincount(panel.trial[design.rows], minlength=len(panel.times)).tolist()
+        return cls(*inputs.suited(design, weighted, lengths), panel.names, tuple(notes_at(panel, order)))
 
     @classmethod
     def from_regression(
@@ -100,13 +105,12 @@ class Problem:
         penalize_own_lags: bool = True,
         weights: ArrayLike | None = None,
         *,
-        penalty: Penalty | None = None,
+        penalty: str | Penalty | None = None,
     ) -> "Problem":
         """The problem for any Z (`past`, T by np, lag 1's columns first) and Y (`future`, T by n)."""
         design, names = inputs.regression_design(past, future)
-        return cls(
-            design, inputs.weighted(penalty, l2_ratio, weights, penalize_own_lags, design, names), names
-        )
+        weighted = inputs.weighted(penalty, l2_ratio, weights, penalize_own_lags, design, names)
+        return cls(*inputs.suited(design, weighted, [len(design.rows)]), names)
 
     def with_penalty(self, *, l2_ratio: float | None = None, weights: ArrayLike | None = None) -> "Problem":
         """The same data with another `l2_ratio` or other `weights`. The moments are not formed again."""
@@ -117,6 +121,11 @@ class Problem:
     @property
     def order(self) -> int:
         """The number of lags, p."""
+        return self.design.regressors.undivided.width
+
+    @property
+    def width(self) -> int:
+        """The length of `coefs`' axis 0: the order, times the number of the penalty's parts."""
         return self.design.regressors.width
 
     @property
@@ -150,18 +159,26 @@ class Problem:
         return self.design.moments
 
     @cached_property
+    def loss_prox(self) -> LossProx:
+        """The prox of the loss, whose factorisation serves every lambda."""
+        return LossProx(self.moments.gram, self.moments.cross.T)
+
+    @cached_property
     def lambda_max(self) -> float:
         """The smallest lambda at which every penalised group is zero; infinite for pure ridge."""
         return float(self.entry_levels().max())
 
     def entry_levels(self, *, use_rows: bool = True) -> Floats:
         """Each target's own `lambda_max`. Without `use_rows`, as the moments alone show it."""
-        levels = []
-        for fitted in fitted_blocks(self.design, self.penalty.free, use_rows=use_rows):
-            penalty = self.penalty.at(1.0, fitted.targets)
-            correlation = from_rows(fitted.correlation, self.order)
-            levels.append(penalty.dual_norm(np.where(penalty.free, 0, correlation)))
+        levels, free = [], self.free_columns(1.0)
+        for fitted in fitted_blocks(self.design, free, use_rows=use_rows, separable=self.penalty.separable):
+            correlation = from_rows(np.where(free[fitted.targets], 0, fitted.correlation), self.width)
+            levels.append(self.penalty.at(1.0, fitted.targets).dual_norm(correlation))
         return np.concatenate(levels)
+
+    def free_columns(self, lam: float | Floats) -> Bools:
+        """Which of the design's columns cost each target nothing at `lam`."""
+        return to_rows(self.penalty.at(lam).free_entries(self.width))
 
     def penalties(self, lam: float) -> tuple[Floats, Floats]:
         """Each group's factor on its norm (infinite if forbidden) and on its squared norm."""
@@ -194,7 +211,8 @@ class Problem:
 
     @cached_property
     def _matrices(self) -> tuple[Floats, Floats]:
-        by_source, future = (np.vstack(blocks) for blocks in zip(*self.design.blocks()))
+        design = replace(self.design, regressors=self.design.regressors.undivided)
+        by_source, future = (np.vstack(blocks) for blocks in zip(*design.blocks()))
         by_lag = by_source.reshape(len(future), -1, self.order).swapaxes(1, 2).reshape(len(future), -1)
         return inputs.frozen(by_lag), inputs.frozen(future)
 
@@ -202,4 +220,4 @@ class Problem:
 def loss_gradient(problem: Problem, coefs: ArrayLike) -> Floats:
     """The gradient ``Z'(ZB - Y)/T`` of the loss, shaped like `coefs`."""
     rows = to_rows(problem.checked_coefs(coefs))
-    return from_rows(rows @ problem.moments.gram - problem.moments.cross, problem.order)
+    return from_rows(rows @ problem.moments.gram - problem.moments.cross, problem.width)

@@ -4,12 +4,12 @@ from dwgref.reference.formulations import (
     Formulation,
     constrained_least_squares,
     dwglasso,
-    group_norm,
     lasso,
     norm_constrained,
     ridge,
     stable_dwglasso,
 )
+from dwgref.reference.twins import group_norm
 
 __all__ = [
     "Formulation",

@@ -1,16 +1,16 @@
 """Each estimator as a CVXPY program with one parameter, so that a path compiles once."""
 
 import warnings
-from dataclasses import dataclass
-from functools import singledispatch
+from dataclasses import dataclass, replace
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dwgref.penalties import DWGLASSO, Penalty
+from dwgref.penalties import Lasso, Penalty
 from dwgref.problem.problem import Problem
+from dwgref.reference.twins import cost, prediction, zero_at
 from dwgref.runtime.arguments import number_in
 from dwgref.runtime.arrays import Floats
 from dwgref.runtime.errors import SolverError
@@ -39,29 +39,13 @@ class Formulation:
         With `max_iter`, it is wherever Clarabel has got to after that many iterations.
         """
         self.parameter.value = number_in(self.parameter.name(), value, 0) / self.unit
-        return _minimiser(self.program, self.variable, max_iter)
-
-
-@singledispatch
-def group_norm(penalty: Penalty, groups: Any) -> Any:
-    """A penalty's twin: the CVXPY expression of its norm, for `groups` that are the columns of a matrix.
-
-    ``group_norm.register`` adds the twin of a new penalty.
-    """
-    raise ValueError(
-        f"{type(penalty).__name__} has no CVXPY twin. Add one with dwgref.reference.group_norm.register."
-    )
-
-
-@group_norm.register
-def _(penalty: DWGLASSO, groups: Any) -> Any:
-    return cp.norm(groups, 2, axis=0)
+        return minimiser(self.program, self.variable, max_iter)
 
 
 def dwglasso(problem: Problem) -> Formulation:
     """DWGLASSO (3.7), with the problem's weights, and its elastic net when ``problem.l2_ratio > 0``.
 
-    A problem with another penalty gets that penalty's `group_norm`.
+    A problem with another penalty gets that penalty's twin.
 
     Examples
     --------
@@ -69,40 +53,24 @@ def dwglasso(problem: Problem) -> Formulation:
     >>> round(dwglasso(problem).solve(0.25).item(), 6)
     0.75
     """
-    B, loss, unit = _least_squares(problem)
-    lam = cp.Parameter(nonneg=True, name="lam")
-    objective = loss + lam * _penalty(problem, B, problem.l2_ratio)
-    return Formulation(
-        cp.Problem(cp.Minimize(objective), _forbid(B, np.isinf(problem.weights))), B, lam, unit
-    )
+    return _penalised(problem, problem.penalty)
 
 
 def lasso(problem: Problem) -> Formulation:
     """The plain lasso (3.15): the loss plus lambda times the weighted sum of absolute coefficients."""
-    B, loss, unit = _least_squares(problem)
-    lam = cp.Parameter(nonneg=True, name="lam")
-    objective = loss + lam * cp.sum(cp.multiply(np.tile(_weights(problem), (problem.order, 1)), cp.abs(B)))
-    return Formulation(
-        cp.Problem(cp.Minimize(objective), _forbid(B, np.isinf(problem.weights))), B, lam, unit
-    )
+    return _penalised(problem, Lasso(weights=problem.weights))
 
 
 def ridge(problem: Problem) -> Formulation:
     """Ridge regression: with unit weights its minimiser is ``(Z'Z + 2 T lam I)^-1 Z'Y``."""
-    B, loss, unit = _least_squares(problem)
-    lam = cp.Parameter(nonneg=True, name="lam")
-    objective = loss + lam * _penalty(problem, B, l2_ratio=1.0)
-    return Formulation(
-        cp.Problem(cp.Minimize(objective), _forbid(B, np.isinf(problem.weights))), B, lam, unit
-    )
+    return _penalised(problem, replace(problem.penalty, l2_ratio=1.0))
 
 
 def norm_constrained(problem: Problem) -> Formulation:
     """Least squares with the penalty held within a radius, which is the parameter (Remarks 13 and 14)."""
     B, loss, _ = _least_squares(problem)
-    radius = cp.Parameter(nonneg=True, name="radius")
-    constraints = [_penalty(problem, B, problem.l2_ratio) <= radius, *_forbid(B, np.isinf(problem.weights))]
-    return Formulation(cp.Problem(cp.Minimize(loss), constraints), B, radius)
+    radius, (size, constraints) = cp.Parameter(nonneg=True, name="radius"), cost(problem.penalty, B)
+    return Formulation(cp.Problem(cp.Minimize(loss), [size <= radius, *constraints]), B, radius)
 
 
 def stable_dwglasso(problem: Problem, bound: float = 0.99) -> Formulation:
@@ -113,7 +81,7 @@ def stable_dwglasso(problem: Problem, bound: float = 0.99) -> Formulation:
     """
     bound, n = number_in("bound", bound, 0, 1, closed=False), problem.n_series
     free = dwglasso(problem)
-    gain = sum(cp.sigma_max(free.variable[lag * n : (lag + 1) * n]) for lag in range(problem.order))
+    gain = sum(cp.sigma_max(free.variable[lag * n : (lag + 1) * n]) for lag in range(problem.width))
     program = cp.Problem(free.program.objective, [gain <= bound, *free.program.constraints])
     return Formulation(program, free.variable, free.parameter, free.unit)
 
@@ -124,40 +92,24 @@ def constrained_least_squares(problem: Problem, support: ArrayLike) -> Floats:
     A labelled graph has sources in rows, as :meth:`~dwgref.Problem.checked_support` describes.
     """
     B, loss, _ = _least_squares(problem)
-    return _minimiser(cp.Problem(cp.Minimize(loss), _forbid(B, ~problem.checked_support(support))), B)
+    return minimiser(cp.Problem(cp.Minimize(loss), zero_at(B, ~problem.checked_support(support))), B)
+
+
+def _penalised(problem: Problem, penalty: Penalty) -> Formulation:
+    B, loss, unit = _least_squares(problem)
+    lam, (size, constraints) = cp.Parameter(nonneg=True, name="lam"), cost(penalty, B)
+    return Formulation(cp.Problem(cp.Minimize(loss + lam * size), constraints), B, lam, unit)
 
 
 def _least_squares(problem: Problem) -> tuple[Any, Any, float]:
     unit = float(np.mean(problem.past**2)) or 1.0
     Z, Y = problem.past / np.sqrt(unit), problem.future / np.sqrt(unit)
-    B = cp.Variable((Z.shape[1], Y.shape[1]), name="B")
-    return B, cp.sum_squares(Y - Z @ B) / (2 * len(Y)), unit
+    B = cp.Variable((problem.width * problem.n_series, problem.n_series), name="B")
+    return B, cp.sum_squares(Y - prediction(problem.penalty, Z, B)) / (2 * len(Y)), unit
 
 
-def _weights(problem: Problem) -> Floats:
-    """Indexed [source, target] like B; forbidden groups are constrained instead."""
-    return np.where(np.isinf(problem.weights), 0, problem.weights).T
-
-
-def _penalty(problem: Problem, B: Any, l2_ratio: float) -> Any:
-    weights = _weights(problem).ravel()
-    edges = np.flatnonzero(weights)
-    if not len(edges):
-        return cp.Constant(0)
-    filters = cp.reshape(B, (problem.order, -1), order="C")[:, edges]  # a column for each edge
-    squares = cp.sum_squares(cp.multiply(filters, np.sqrt(weights[None, edges])))
-    norms = weights[edges] @ group_norm(problem.penalty, filters)
-    if l2_ratio in (0, 1):
-        return squares if l2_ratio else norms
-    return l2_ratio * squares + (1 - l2_ratio) * norms
-
-
-def _forbid(B: Any, forbidden: Any) -> list[Any]:
-    entries = np.nonzero(np.tile(forbidden.T, (B.shape[0] // B.shape[1], 1)))
-    return [B[entries] == 0] if forbidden.any() else []
-
-
-def _minimiser(program: Any, B: Any, max_iter: int | None = None) -> Floats:
+def minimiser(program: Any, B: Any, max_iter: int | None = None) -> Floats:
+    """Solve `program` as accurately as Clarabel can, and give B as ``coefs[lag - 1, target, source]``."""
     status = "unsolved"
     for accuracy in _ACCURACIES:
         try:

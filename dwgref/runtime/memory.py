@@ -31,12 +31,14 @@ def require_bytes(needed: int, what: str, advice: str) -> None:
         )
 
 
-def require_memory(n_rows: int, n_series: int, order: int) -> None:
-    """Refuse a problem whose moments cannot fit."""
+def require_memory(n_rows: int, n_series: int, order: int, n_parts: int = 1) -> None:
+    """Refuse a problem whose moments cannot fit. It has `n_parts` sets of coefficients."""
     advice = "Use fewer series" + (" or a lower order." if order > 1 else ".")
     if n_series > 10 * n_rows:
         advice += (
             f" The table has {n_rows:,} rows and {n_series:,} columns, and rows must be time:"
             f" if each row is a series, use {option('transpose', True)}."
         )
-    require_bytes(memory_needed(n_series, order), f"{n_series:,} series at order {order}", advice)
+    parts = f", with {n_parts:,} sets of coefficients," if n_parts > 1 else ""
+    what = f"{n_series:,} series at order {order}{parts}"
+    require_bytes(memory_needed(n_series, order * n_parts), what, advice)

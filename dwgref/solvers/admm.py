@@ -4,6 +4,7 @@ import numpy as np
 
 from dwgref.convex.prox import LossProx
 from dwgref.design.layouts import from_rows, to_rows
+from dwgref.penalties import Penalty
 from dwgref.problem.problem import Problem, loss_gradient
 from dwgref.runtime.arguments import number_in
 from dwgref.runtime.arrays import Floats
@@ -47,14 +48,14 @@ def admm(
         to balance its two residuals, and x is over-relaxed.
     """
     g = problem.penalty.at(lam)
-    ridge = float(g.ridge.min())  # f takes the ridge term that all groups share (Prop. 3.14), and g the rest
-    loss_prox = LossProx(problem.moments.gram, problem.moments.cross.T)
+    ridge, _ = g.ridge_range  # f takes the ridge term that all groups share (Prop. 3.14), and g the rest
+    loss_prox = problem.loss_prox
     adaptive = mu is None
     first = _first_step(loss_prox) if mu is None else number_in("mu", mu, 0, closed=False)
     step = np.full((problem.n_series, 1), first)
 
     def prox_f(v: Floats) -> Floats:
-        return from_rows(loss_prox(to_rows(v).T, step.T, ridge).T, problem.order)
+        return from_rows(loss_prox(to_rows(v).T, step.T, ridge).T, problem.width)
 
     z = np.zeros(problem.design.shape) if start is None else start
     u = np.zeros_like(z) if start is None else -step * (loss_gradient(problem, z) + 2 * ridge * z)
@@ -72,7 +73,8 @@ def admm(
             break
         if adaptive and k == next_adaptation:
             next_adaptation = int(_ADAPT_SLOWER * k) + _ADAPT_AFTER
-            balanced = np.clip(step * _imbalance(x, z, previous, u), first / _STEP_RANGE, first * _STEP_RANGE)
+            wanted = step * _imbalance(g, x, z, previous, u)
+            balanced = np.clip(wanted, first / _STEP_RANGE, first * _STEP_RANGE)
             u, step = u * balanced / step, balanced
     return progress.solution("admm", z)
 
@@ -82,11 +84,11 @@ def _first_step(loss_prox: LossProx) -> float:
     return 1 / (float(loss_prox.eigenvalues.mean()) or 1.0)
 
 
-def _imbalance(x: Floats, z: Floats, previous: Floats, u: Floats) -> Floats:
+def _imbalance(g: Penalty, x: Floats, z: Floats, previous: Floats, u: Floats) -> Floats:
     """The factor on each target's step that brings its two relative residuals together."""
 
     def size(v: Floats) -> Floats:
-        return np.sqrt((v * v).sum(axis=(0, 2)))[:, None]
+        return np.sqrt(g.pooled((v * v).sum(axis=(0, 2))))[:, None]
 
     primal = size(x - z) * size(u)
     dual = size(z - previous) * np.maximum(size(x), size(z))

@@ -1,19 +1,18 @@
 """Block coordinate descent along a path of lambdas: the solver that `fit` runs on."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import overload
 
 import numpy as np
 
 from dwgref.design.layouts import Filters
 from dwgref.design.least_squares import least_squares
 from dwgref.problem.problem import Problem
-from dwgref.runtime.arrays import Bools, Floats, Ints
+from dwgref.runtime.arrays import Bools, Floats
 from dwgref.runtime.workers import Workers
+from dwgref.solvers.path import Path
 from dwgref.solvers.rotated import rotate, rotate_coefs
-from dwgref.solvers.solution import History, Solution, certified, warn_of_unconverged
+from dwgref.solvers.solution import History, Solution, certified
 from dwgref.solvers.traces import MAX_SWEEPS, Traces, trace
 
 _HISTORY_POINTS = 40
@@ -28,6 +27,7 @@ class _Run:
     """The kernel's paths for every target, with the largest lambda first."""
 
     problem: Problem
+    lams: Floats
     tol: float
     max_iter: int
     traces: list[Traces]
@@ -44,17 +44,17 @@ class _Run:
     ) -> "_Run":
         rotated = rotate(problem)
         starts = [] if start is None else [rotate_coefs(rotated, start)]
-        task = partial(trace, lams=np.sort(lams)[::-1], tol=tol, max_sweeps=max_iter)
-        return cls(
-            problem, tol, max_iter, Workers(rotated, n_jobs).map(task, np.arange(problem.n_series), *starts)
-        )
+        descending = np.sort(lams)[::-1]
+        task = partial(trace, lams=descending, tol=tol, max_sweeps=max_iter)
+        traces = Workers(rotated, n_jobs).map(task, np.arange(problem.n_series), *starts)
+        return cls(problem, descending, tol, max_iter, traces)
 
-    def solution(self, point: int, lam: float) -> Solution:
+    def solution(self, point: int) -> Solution:
         filters = Filters.joined(
             [block.filters(point, self.problem.design.shape[1:]) for block in self.traces]
         )
         sweeps = max(int(block.sweeps[:, point].max()) for block in self.traces)
-        solution = certified("coordinate", self.problem, float(lam), filters, self.tol, sweeps)
+        solution = certified("coordinate", self.problem, float(self.lams[point]), filters, self.tol, sweeps)
         stalled = not solution.converged and solution.cause is None and sweeps < self.max_iter
         return self._unstalled(solution) if stalled else solution
 
@@ -71,61 +71,14 @@ class _Run:
         moments = self.problem.moments
         objectives = moments.power @ np.vstack([block.objectives for block in self.traces])
         gaps = moments.power @ np.vstack([block.gaps for block in self.traces])
-        return ~(gaps + moments.rounding * moments.power.sum() <= self.tol * objectives)
-
-
-class Path(Sequence[Solution]):
-    """The solutions along a path, in the order of `lams`.
-
-    Each is assembled and certified when it is first asked for, and warns then if it has not converged.
-
-    Attributes
-    ----------
-    lams, objectives, gaps
-        One entry for each solution.
-    """
-
-    def __init__(self, lams: Floats, run: _Run) -> None:
-        self.lams, self._run = lams, run
-        self._points = np.argsort(np.argsort(-lams, kind="stable"))
-        self._solutions: dict[int, Solution] = {}
-        self._read(np.flatnonzero(run.doubtful()[self._points] | (lams == 0)))  # so that these warn at once
-
-    @property
-    def objectives(self) -> Floats:
-        return np.array([solution.objective for solution in self[:]])
-
-    @property
-    def gaps(self) -> Floats:
-        return np.array([solution.gap for solution in self[:]])
-
-    def __len__(self) -> int:
-        return len(self.lams)
-
-    def __iter__(self) -> Iterator[Solution]:
-        return (self[k] for k in range(len(self)))
-
-    @overload
-    def __getitem__(self, index: int) -> Solution: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[Solution]: ...
-    def __getitem__(self, index: int | slice) -> Solution | list[Solution]:
-        if isinstance(index, slice):
-            return self._read(range(len(self))[index])
-        return self._read([range(len(self))[index]])[0]
-
-    def _read(self, indices: Sequence[int] | Ints) -> list[Solution]:
-        fresh = {
-            k: self._run.solution(self._points[k], self.lams[k]) for k in indices if k not in self._solutions
-        }
-        self._solutions |= fresh
-        warn_of_unconverged(list(fresh.values()), self._run.tol)
-        return [replace(self._solutions[k]) for k in indices]  # copies, so that no dense coefs stay here
+        sure = gaps + moments.rounding * moments.power.sum() <= self.tol * objectives
+        return ~sure | (self.lams == 0)
 
 
 def coordinate_path(problem: Problem, lams: Floats, tol: float, max_iter: int, n_jobs: int | None) -> Path:
     """Solve at each of `lams`, largest first, with every target's own gap within `tol`."""
-    return Path(lams, _Run.of(problem, lams, tol, max_iter, None, n_jobs))
+    run = _Run.of(problem, lams, tol, max_iter, None, n_jobs)
+    return Path(lams, tol, run.solution, run.doubtful())
 
 
 def coordinate(
@@ -144,7 +97,7 @@ def coordinate(
     """
 
     def run(sweeps: int) -> Solution:
-        return _Run.of(problem, np.array([float(lam)]), tol, sweeps, start, n_jobs).solution(0, lam)
+        return _Run.of(problem, np.array([float(lam)]), tol, sweeps, start, n_jobs).solution(0)
 
     solution = run(max_iter)
     if not history:

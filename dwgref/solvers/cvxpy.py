@@ -17,7 +17,7 @@ def cvxpy(problem: Problem, lam: float, *, tol: float = 1e-8, max_iter: int | No
     the certificate still holds. `max_iter` limits Clarabel's iterations.
     """
     formulation, penalty = dwglasso(problem), problem.penalty.at(lam)
-    raw = np.where(penalty.forbidden, 0, formulation.solve(lam, max_iter))
+    raw = np.where(penalty.forbidden_entries(problem.width), 0, formulation.solve(lam, max_iter))
     iterations = int(formulation.program.solver_stats.num_iters)
     source_size = np.sqrt((problem.past**2).reshape(-1, raw.shape[2]).mean(axis=0))
     target_size = np.sqrt((problem.future**2).mean(axis=0))

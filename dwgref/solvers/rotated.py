@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dwgref.penalties import DWGLASSO
+from dwgref.penalties.names import is_euclidean
 from dwgref.problem.problem import Problem
 from dwgref.runtime.arrays import Floats
 from dwgref.solvers.kernels import Rotated
@@ -15,7 +15,7 @@ _NOISE = 1e-14  # an axis with a smaller share of its group's largest eigenvalue
 def rotate(problem: Problem) -> Rotated:
     """Turn each group's columns to their principal axes, which leaves its Euclidean norm unchanged."""
     moments, penalty = problem.moments, problem.penalty
-    if type(penalty) is not DWGLASSO:
+    if not is_euclidean(penalty):
         raise ValueError(f"The coordinate solver has no kernel for {type(penalty).__name__}. Use 'admm'.")
     width, _, n = problem.design.shape
     own_blocks = moments.gram.reshape(n, width, n, width)[np.arange(n), :, np.arange(n)]

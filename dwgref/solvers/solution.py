@@ -97,7 +97,7 @@ def polished(
     certificate = certify(problem, lam, filters, tol)
     if certificate.cause is None:
         return filters, certificate
-    refitted = least_squares(problem.design, problem.penalty.at(lam).free, filters)
+    refitted = least_squares(problem.design, problem.free_columns(lam), filters)
     second = certify(problem, lam, refitted, tol)
     return (refitted, second) if second.gap < certificate.gap else (filters, certificate)
 

@@ -3,22 +3,20 @@
 import importlib
 import inspect
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dwgref.penalties import DWGLASSO
+from dwgref.penalties.names import is_euclidean
 from dwgref.problem.problem import Problem
 from dwgref.runtime.arguments import lambdas, number_in, position_of, whole_number
 from dwgref.runtime.wording import listing
+from dwgref.solvers.path import Path, admm_path
 from dwgref.solvers.solution import Solution, warn_of_unconverged
 
-if TYPE_CHECKING:
-    from dwgref.solvers.coordinate import Path
-
 # Each name is a module of this package and the function in it; loading waits until it is used.
-SOLVERS = ("coordinate", "admm", "subgradient", "cvxpy")
+SOLVERS = ("coordinate", "admm", "proximal", "subgradient", "cvxpy")
 _DEFAULT_GRID = np.geomspace(1, 0.01, 50)
 
 
@@ -37,8 +35,8 @@ def solve(
     Parameters
     ----------
     solver
-        ``"coordinate"`` (the fastest), ``"admm"``, ``"subgradient"`` or ``"cvxpy"``. The default is
-        the first for DWGLASSO, and ADMM for any other penalty.
+        ``"coordinate"`` (the fastest), ``"admm"``, ``"proximal"``, ``"subgradient"`` or ``"cvxpy"``.
+        The default is the first for DWGLASSO and the joint penalty, and ADMM for any other.
     max_iter
         A solver that reaches it, or otherwise stops short, gives a `ConvergenceWarning`. Where
         rounding error is in the way, the warning and the solution's `cause` say how.
@@ -46,7 +44,7 @@ def solve(
         Coefficients or an earlier solution to start from (hand-written solvers only).
     **options
         ``history=True`` records a hand-written solver's progress. ADMM also takes a fixed step `mu`,
-        and the coordinate solver `n_jobs`.
+        proximal gradient `accelerate`, and the coordinate solver `n_jobs`.
 
     Examples
     --------
@@ -55,7 +53,7 @@ def solve(
     (0.75, True)
     """
     if solver is None:
-        solver = "coordinate" if type(problem.penalty) is DWGLASSO else "admm"
+        solver = "coordinate" if is_euclidean(problem.penalty) else "admm"
     name = SOLVERS[position_of(solver, SOLVERS, "solver")]
     lam, tol = number_in("lam", lam, 0), number_in("tol", tol, 0)
     if max_iter is not None:
@@ -87,8 +85,8 @@ def solve_path(
     n_jobs: int | None = None,
     *,
     max_iter: int = 100_000,
-) -> "Path":
-    """Solve at many lambdas with the coordinate solver, each solution starting the next.
+) -> Path:
+    """Solve at many lambdas with the default solver, each solution starting the next.
 
     Parameters
     ----------
@@ -96,13 +94,15 @@ def solve_path(
         In any order, which the result keeps. The default is 50 values from ``problem.lambda_max``
         down to a hundredth of it.
     n_jobs
-        Threads, all cores by default. The result does not depend on it.
+        Threads for the coordinate solver, all cores by default. The result does not depend on it.
     """
-    from dwgref.solvers.coordinate import coordinate_path
-
     if lams is None:
         if np.isinf(problem.lambda_max):
             raise ValueError("Pure ridge has no lambda_max to start a path from; pass lams.")
         lams = problem.lambda_max * _DEFAULT_GRID
     tol, max_iter = number_in("tol", tol, 0), whole_number("max_iter", max_iter)
+    if not is_euclidean(problem.penalty):
+        return admm_path(problem, lambdas(lams), tol, max_iter)
+    from dwgref.solvers.coordinate import coordinate_path  # which loads Numba
+
     return coordinate_path(problem, lambdas(lams), tol, max_iter, n_jobs)

@@ -30,7 +30,7 @@ def subgradient(
     Expect a gap near 1e-4, and do not read a graph from it: groups that should be zero keep crossing zero.
     """
     penalty = problem.penalty.at(lam)
-    curvature = float(np.linalg.eigvalsh(problem.moments.gram)[-1] + 2 * penalty.ridge.max()) or 1.0
+    curvature = float(np.linalg.eigvalsh(problem.moments.gram)[-1] + 2 * penalty.ridge_range[1]) or 1.0
     coefs = np.zeros(problem.design.shape) if start is None else np.where(penalty.forbidden, 0, start)
     progress = Progress(problem, lam, tol, max_iter, _CHECK_EVERY, history)
     k, reversals, previous = 0, 1, np.zeros_like(coefs)

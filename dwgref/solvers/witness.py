@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dwgref.convex.induced import NormBracket, induced_norm
-from dwgref.penalties import DWGLASSO
+from dwgref.penalties.names import is_euclidean
 from dwgref.problem.problem import Problem, loss_gradient
 from dwgref.runtime.arguments import number_in
 from dwgref.runtime.arrays import Bools, Floats
@@ -72,8 +72,8 @@ def incoherence(problem: Problem, support: ArrayLike) -> NormBracket:
     block is scaled by its groups' weights. An `upper` below 1 means that, without noise, no lambda
     brings in a false edge. It says nothing of whether the minimiser is unique.
     """
-    inside, order, gram = _inside(problem, support), problem.order, problem.moments.gram
-    if problem.l2_ratio or type(problem.penalty) is not DWGLASSO:
+    inside, order, gram = _inside(problem, support), problem.width, problem.moments.gram
+    if problem.l2_ratio or not is_euclidean(problem.penalty):
         raise ValueError(
             "Incoherence is defined here for DWGLASSO with l2_ratio = 0; the witness covers the rest."
         )
@@ -94,6 +94,8 @@ def incoherence(problem: Problem, support: ArrayLike) -> NormBracket:
 
 def _inside(problem: Problem, support: ArrayLike) -> Bools:
     inside = problem.checked_support(support)
+    if not problem.penalty.separable:
+        raise ValueError("Recovery of a graph is defined here for a penalty that is a sum over edges.")
     if problem.l2_ratio == 1 or (inside & problem.penalty.forbidden).any():
         raise ValueError("Pure ridge recovers no graph, and no problem recovers an edge that it forbids.")
     return inside | problem.penalty.free

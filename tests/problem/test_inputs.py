@@ -46,7 +46,8 @@ def test_a_bad_regression_is_named(past, future, words):
     ("x", "options", "words"),
     [
         (FRAME, {"exog": X}, "has no exog"),
-        (FRAME, {"penalty": "lasso"}, "penalty must be an object"),
+        (FRAME, {"penalty": dwgref.penalties.Lasso}, "penalty must be a name, or an object"),
+        (FRAME, {"penalty": "laso"}, "lasso"),
         (FRAME, {"weights": [1, 1]}, "weights must have shape"),
         (FRAME, {"weights": [[1, 0], [-0.5, 1]]}, r"weights\[1, 0\] is -0.5"),
         (FRAME, {"weights": [[1, np.nan], [1, 1]]}, r"weights\[0, 1\] is nan"),
