@@ -21,6 +21,9 @@ from dwgref.graphs.metrics import aligned, roc_curve
 from dwgref.runtime.arguments import position_of
 from dwgref.solvers.solution import Solution
 
+_FAINT_CURVE = 0.1
+_MOST_CURVES = 6
+
 
 def heatmap(graph: Graph, ax: Axes | None = None, *, values: str = "strength") -> Axes:
     """The adjacency matrix, with sources in rows: each edge's ``"strength"``, or every pair's ``"score"``."""
@@ -223,6 +226,26 @@ def forecast(
     ax.set_ylabel(style.label(network.names[at]), **style.font_for([series]))
     _mark_dates(ax, after)
     ax.legend(frameon=False, ncols=3, loc="lower left", bbox_to_anchor=(0, 1))
+    return ax
+
+
+def shape(network: Network, source: Hashable, target: Hashable, ax: Axes | None = None) -> Axes:
+    """The :meth:`~dwgref.Network.shape` of an edge: what the source's values add to the target.
+
+    Curves with less than a tenth of the largest one's range are left out.
+    """
+    table, ax = network.shape(source, target), style.axes(ax, (7, 4))
+    ranges = table.max() - table.min()
+    visible = ranges[ranges >= _FAINT_CURVE * ranges.max()].nlargest(_MOST_CURVES).index
+    ax.axhline(0, color=style.GREY, linewidth=0.5)
+    for (lag, given), look in zip(table.columns[table.columns.isin(visible)], _looks()):
+        words = ", " + " ".join(map(style.label, given.rsplit(" ", 4))) if given else ""
+        ax.plot(table.index, table[lag, given], label=f"lag {lag}{words}", **look)
+    names = [network.names[position_of(name, network.names)] for name in (source, target)]
+    font = style.font_for(network.names)
+    ax.set_xlabel(style.label(names[0]), **font)
+    ax.set_ylabel(f"effect on {style.label(names[1])}", **font)
+    ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1), prop={"family": font["fontfamily"]})
     return ax
 
 

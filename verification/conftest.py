@@ -5,6 +5,7 @@ import pytest
 from dwgref.conformance import Catalogue, plugin
 from dwgref.conformance.options import DEFAULT_ACCURACY, DEFAULT_TIMEOUT, FEATURES, MODES
 from dwgref.conformance.run import Trial
+from dwgref.penalties.names import PENALTIES
 
 PARTIAL = pytest.ExitCode.NO_TESTS_COLLECTED
 
@@ -24,6 +25,7 @@ def pytest_addoption(parser):
         metavar="A,B",
         help=f"features that it lacks: {', '.join(FEATURES)}",
     )
+    add("--penalty", choices=list(PENALTIES), default="dwglasso", help="the penalty that it solves")
     add("--mode", choices=MODES, default="single", help="whether it takes a lambda, a path, or a start too")
 
 
@@ -52,7 +54,9 @@ def pytest_generate_tests(metafunc):
         return
     config = metafunc.config
     if solver := config.getoption("--solver", None):
-        claim = {name: config.getoption(f"--{name}") for name in ("accuracy", "unsupported", "mode")}
+        claim = {
+            name: config.getoption(f"--{name}") for name in ("accuracy", "unsupported", "mode", "penalty")
+        }
         metafunc.definition.add_marker(pytest.mark.dwgref(**claim, table=True))
     else:
         solver = pytest.param("dwgref.conformance.example:fista", marks=pytest.mark.slow)

@@ -64,6 +64,12 @@ def _forecast_as_fitted(model: Model, steps: int, exog: Any) -> pd.DataFrame:
     steps = step_count(steps)
     if not len(ending.state):
         raise ValueError("The last trial has too few values to forecast from.")
+    if model.curves and ending.lead + steps > 1:
+        since = f" Its last usable row is {ending.lead} before the data end." if ending.lead else ""
+        raise ValueError(
+            "A nonlinear network predicts one step only: beyond that, the mean depends on the errors' whole "
+            f"distribution.{since}"
+        )
     lead = _lead_to_run(model)
     horizon, skipped = lead + steps, ending.lead - lead
     if horizon > MOST_STEPS:
@@ -81,6 +87,8 @@ def _forecast_as_fitted(model: Model, steps: int, exog: Any) -> pd.DataFrame:
     exog_path = np.vstack([ending.exog, regressors])
     for lag, effects in enumerate(model.lagged_drive, 1):
         inputs += exog_path[len(ending.exog) - lag : -lag] @ effects
+    if model.curves:
+        inputs += model.curves.next_effects(ending.state)
     state = model.factor_state.value
     history = np.hstack([model.scale * ending.state, np.tile(state, (order, 1))])
     joint_inputs = np.pad(model.scale * inputs, [(0, 0), (0, len(state))])

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from dwgref.design.curves import Curves
 from dwgref.design.layouts import Filters
 from dwgref.runtime.arrays import Bools, Floats, Ints
 from dwgref.series.panel import Panel
@@ -51,12 +52,13 @@ class Ending:
 
 @dataclass(frozen=True, eq=False)
 class Recursion:
-    """The refitted equations: their `filters`, their free coefficients and their errors' size."""
+    """The refitted equations: their `filters`, their free coefficients, their errors' size and any curves."""
 
     filters: Filters
     on_terms: Coefficients
     on_exog: Floats  # [lag, regressor, target], from lag 0
     noise_sd: Floats
+    curves: Curves | None = None
 
     def inputs(self, series: Standardised, rows: Ints) -> Floats:
         """What the terms and exog add at each of these consecutive steps."""
@@ -117,7 +119,9 @@ def _filtered(values: Floats, absent: Bools, inputs: Floats, recursion: Recursio
     values = values.copy()
     for step in range(order, len(values)):
         window = values[step - order + 1 : step + 1][::-1]  # a view, from the newest row
-        expected = (stacked @ values[step - order : step][::-1].ravel() + inputs[step])[gappy]
+        before = values[step - order : step]
+        curved = recursion.curves.next_effects(before) if recursion.curves else 0
+        expected = (stacked @ before[::-1].ravel() + curved + inputs[step])[gappy]
         covariance = transition @ covariance @ transition.swapaxes(1, 2)
         covariance[:, 0, 0] += recursion.noise_sd[gappy] ** 2 + _CERTAIN**2
         expected = np.clip(expected, -_FARTHEST, _FARTHEST)

@@ -1,23 +1,31 @@
 """From a table of time series to a network, in one call."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from dwgref.analysis.data_sets import data_sets_of
 from dwgref.analysis.model import Result
 from dwgref.analysis.network import Network
 from dwgref.analysis.refit import build_model
-from dwgref.penalties import DWGLASSO
+from dwgref.penalties import DWGLASSO, Joint, Penalty
+from dwgref.penalties.names import as_penalty, name_of
 from dwgref.runtime.arguments import flag, number_in, whole_number
+from dwgref.runtime.arrays import Bools
 from dwgref.runtime.memory import require_memory
-from dwgref.selection.graph import Request, choose_graph
+from dwgref.runtime.wording import option
+from dwgref.selection.graph import ChosenGraph, Request, choose_graph
+from dwgref.selection.joint import choose_jointly
 from dwgref.selection.priors import Edges, edge_mask, prior_weights, share_among_twins
 from dwgref.selection.proposer import Proposer
 from dwgref.selection.rule import Rule
 from dwgref.selection.rules import as_rule
-from dwgref.series.adjustment import adjusted, unadjusted
+from dwgref.selection.rules.single_lambda import BIC, CrossValidation
+from dwgref.selection.rules.stepwise import Stepwise
+from dwgref.series.adjustment import Adjusted, adjusted, unadjusted
 from dwgref.series.collinear import notes_on_series
 from dwgref.series.detection import Terms, choose_terms
 from dwgref.series.door import DataOptions, as_panel
@@ -31,6 +39,8 @@ def fit(
     order: int | None = None,
     select: str | Rule | None = None,
     *,
+    penalty: str | Penalty | None = None,
+    nonlinear: bool = False,
     fdr: float | None = None,
     lam: float | None = None,
     threshold: float | None = None,
@@ -62,6 +72,15 @@ def fit(
         How the graph is chosen: ``"stepwise"`` (the default), ``"bic"`` (the poster's procedure),
         ``"aic"``, ``"ebic"``, ``"cv"``, ``"intensity"`` (the thesis's) or ``"fixed"``. Or a
         :class:`~dwgref.selection.rule.Rule` of your own.
+    penalty
+        In place of DWGLASSO's, and then BIC is the default rule. ``"hierarchical"`` gives each edge its own
+        order, up to `order` or `max_order`. ``"lasso"`` and ``"sparse-group"`` keep any lags. ``"joint"``
+        finds one graph for all the trials, and fits each by itself: see :attr:`Network.data_sets`. An object
+        from :mod:`dwgref.penalties` sets parameters, as in ``Joint(periods=4)``, and may be your own.
+    nonlinear
+        Whether a source may also act through smooth functions of its lags, and through products with the
+        target's other sources. `edges` then says which are `linear`, and :meth:`Network.shape` gives their
+        effects. It belongs to the default rule.
     fdr
         The share of false edges that the default rule aims at, 0.05 unless given. More finds more edges.
     lam
@@ -128,42 +147,99 @@ def fit(
     >>> network.edges[["source", "target"]].to_numpy().tolist()
     [['a', 'b']]
     """
-    rule = as_rule(select, fdr=fdr, threshold=threshold, lam=lam, lams=lams)
+    penalty = as_penalty(penalty)
+    default_rule = Stepwise if type(penalty) is DWGLASSO else BIC
+    rule = as_rule(select, default_rule, fdr=fdr, threshold=threshold, lam=lam, lams=lams)
+    _require_to_go_together(penalty, rule, flag("nonlinear", nonlinear))
     adjust = flag("adjust", adjust) and rule.adjusts
     if order is not None and max_order is not None:
         raise ValueError("Give order or max_order, not both.")
     order = None if order is None else whole_number("order", order)
     max_order = None if max_order is None else whole_number("max_order", max_order)
-    l2_ratio, tol = number_in("l2_ratio", l2_ratio, 0, 1), number_in("tol", tol, 0, 1, closed=False)
+    l2_ratio, tol = (
+        number_in("l2_ratio", l2_ratio or penalty.l2_ratio, 0, 1),
+        number_in("tol", tol, 0, 1, closed=False),
+    )
     if l2_ratio == 1:
         raise ValueError("l2_ratio must be below 1: pure ridge gives no graph. See dwgref.baselines.ridge.")
 
     panel = replace(as_panel(data, exog, **options), bridges=flag("bridge", bridge))
     require_memory(len(panel.values), panel.n_series, order or 1)
     required, forbidden = edge_mask(require, panel, "require"), edge_mask(forbid, panel, "forbid")
-    series = _standardised(panel, terms, order or max_order or 1, int(required.sum(axis=1).max()))
-    prepared = adjusted(series, terms) if adjust else unadjusted(series)
-    series, ties = prepared.series, prepared.ties
-    penalty = DWGLASSO(
-        weights=prior_weights(required, forbidden, series.active, ties, panel.names), l2_ratio=l2_ratio
-    )
+    request = Request(rule, order, max_order, adjust, nonlinear)
+    of_one = DWGLASSO() if isinstance(penalty, Joint) else penalty
 
-    request = Request(rule, order, max_order, adjust, np.array(prepared.smoothed, dtype=np.int64))
-    graph = choose_graph(request, Proposer(series, penalty, tol, n_jobs))
+    def prepare(panel: Panel) -> _Prepared:
+        series = _standardised(panel, terms, order or max_order or 1, int(required.sum(axis=1).max()))
+        ready = adjusted(series, terms) if adjust else unadjusted(series)
+        weights = prior_weights(required, forbidden, ready.series.active, ready.ties, panel.names)
+        proposer = Proposer(ready.series, replace(of_one, weights=weights, l2_ratio=l2_ratio), tol, n_jobs)
+        return _Prepared(panel, ready, proposer)
+
+    if not isinstance(penalty, Joint):
+        one = prepare(panel)
+        graph = choose_graph(request, one.proposer, np.array(one.adjusted.smoothed, dtype=np.int64))
+        result = _result(one, graph, forbidden)
+        return Network._assemble({"": result}, result.notes)
+
+    data_sets = {name: _naming(name, prepare, part) for name, part in data_sets_of(panel, penalty).items()}
+    graphs = choose_jointly(request, [one.proposer for one in data_sets.values()])
+    results = {name: _result(one, graph, forbidden) for (name, one), graph in zip(data_sets.items(), graphs)}
+    own_notes = [f"In {name!r}: {note}" for name, result in results.items() for note in result.notes]
+    return Network._assemble(results, [*panel.notes, *own_notes])
+
+
+class _Prepared(NamedTuple):
+    """A data set as it was given, as it is to be fitted, and what proposes its graphs."""
+
+    panel: Panel
+    adjusted: Adjusted
+    proposer: Proposer
+
+
+def _require_to_go_together(penalty: Penalty, rule: Rule, nonlinear: bool) -> None:
+    chosen, is_joint = option("penalty", name_of(penalty)), isinstance(penalty, Joint)
+    if nonlinear and type(penalty) is not DWGLASSO:
+        raise ValueError(f"nonlinear belongs to the default rule, and does not go with {chosen}.")
+    if nonlinear and not isinstance(rule, Stepwise):
+        raise ValueError(
+            f"nonlinear belongs to the default rule, and does not go with {option('select', rule.name)}."
+        )
+    if not is_joint and (penalty.n_parts > 1 or not penalty.separable):
+        raise ValueError(
+            f"fit cannot refit a graph under {chosen}. Its default rule finds hidden factors by itself. "
+            "For the convex form, pass the penalty to dwgref.Problem.from_series, and solve that."
+        )
+    if (rule.adjusts and type(penalty) is not DWGLASSO) or (is_joint and isinstance(rule, CrossValidation)):
+        raise ValueError(f"{option('select', rule.name)} does not go with {chosen}. Its default is 'bic'.")
+    if np.any(penalty.weights != 1):
+        raise ValueError("fit sets the penalty's weights itself. Use require and forbid.")
+
+
+def _naming(name: str, prepare: Callable[[Panel], _Prepared], panel: Panel) -> _Prepared:
+    try:
+        return prepare(panel)
+    except ValueError as error:
+        raise ValueError(f"In the data set {name!r}: {error}") from None
+
+
+def _result(prepared: _Prepared, graph: ChosenGraph, forbidden: Bools) -> Result:
+    panel, series, ties = prepared.panel, prepared.adjusted.series, prepared.adjusted.ties
     scores = graph.scores
-    scores[penalty.forbidden] = 0
+    scores[prepared.proposer.penalty.forbidden] = 0
     np.fill_diagonal(scores, 0)
-    refit = graph.refitting.equations.fit(graph.support)
-    filters = share_among_twins(refit, scores, forbidden, ties)
-    model = build_model(prepared, panel, graph, filters)
+    refit = graph.refitting.equations.fit(graph.refitted)
+    model = build_model(
+        prepared.adjusted, panel, graph, refit, share_among_twins(refit, scores, forbidden, ties)
+    )
     groups = [list(panel.names[group]) for group in ties.groups]
     lags = max(model.filters.order, len(model.lagged_drive))
     notes = [
         *notes_at(series.panel, lags),
         *notes_on_bridges(series.panel, model.n_rows, model.rows_used),
-        *notes_on_series(series, groups, prepared.stepped),
+        *notes_on_series(series, groups, prepared.adjusted.stepped),
     ]
-    return Network._assemble(Result(model, scores, graph.selection, groups, notes))
+    return Result(model, scores, graph.selection, groups, notes)
 
 
 def _standardised(panel: Panel, terms: Terms, lags: int, most_required: int) -> Standardised:

@@ -11,6 +11,8 @@ from scipy import sparse
 from dwgref.analysis.adjustments import Adjustments
 from dwgref.analysis.ending import Ending
 from dwgref.analysis.factors import FactorState
+from dwgref.analysis.nonlinearity import Nonlinearity
+from dwgref.design.curves import Curves
 from dwgref.design.layouts import Filters
 from dwgref.process.var import VARProcess
 from dwgref.runtime.arrays import Bools, Floats, Ints
@@ -62,7 +64,8 @@ class Model:
     `filters` holds the A. D holds the terms and then the standardised exogenous regressors, whose
     earlier values act through `lagged_drive`, indexed [lag - 1, regressor, target]. x is the data after
     the `adjustments`. Hidden factors add to each equation through their `factor_state`. `rows_used` is
-    each equation's share of the `n_rows`.
+    each equation's share of the `n_rows`. If curves were looked for, `nonlinearity` has those that add to
+    the equations.
     """
 
     names: pd.Index
@@ -84,14 +87,25 @@ class Model:
     ending: Ending
     factor_state: FactorState
     adjustments: Adjustments
+    nonlinearity: Nonlinearity | None = None
+
+    @property
+    def curves(self) -> Curves | None:
+        """None if every equation is linear."""
+        return self.nonlinearity.curves if self.nonlinearity and self.nonlinearity.curves.depth else None
 
     @cached_property
     def process(self) -> VARProcess:
+        if self.curves:
+            raise ValueError(
+                "The network is nonlinear, so it has no coefficient matrices, and no stability, impulse "
+                "responses or variance decomposition. network.shape(source, target) gives its effects."
+            )
         return VARProcess._fitted(self.filters.stacked(), self.noise.covariance, self.names, self.scale)
 
     @cached_property
     def joint_process(self) -> VARProcess:
-        """The series, and after them the factors' state, which their errors drive."""
+        """The series, and after them the factors' state, which their errors drive. It has no curves."""
         state, n, order = self.factor_state, len(self.names), self.filters.order
         size = n + len(state.value)
         own = self.filters.stacked().tocoo()

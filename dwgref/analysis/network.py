@@ -3,6 +3,7 @@
 import os
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,13 @@ import pandas as pd
 from dwgref.analysis import dynamics, storage
 from dwgref.analysis.factors import Factors
 from dwgref.analysis.model import Model, Result
-from dwgref.analysis.summary import Facts, as_html, as_text, facts
+from dwgref.analysis.shapes import shape_of
+from dwgref.analysis.summary import Facts, as_html, as_text, facts, terms_of
 from dwgref.graphs.graph import Graph
 from dwgref.process.var import VARProcess
-from dwgref.runtime.arrays import Floats
+from dwgref.runtime.arguments import position_of
+from dwgref.runtime.arrays import Floats, Ints
 from dwgref.selection.choice import Selection
-from dwgref.series.terms import describe
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,33 +40,75 @@ class Network(Graph):
     selection: Selection
     not_identifiable: list[list[Hashable]]
     notes: list[str]
-    _model: Model
+    _results: dict[str, Result]  # one, unless the fit was joint
 
     @classmethod
-    def _assemble(cls, result: Result) -> "Network":
-        filters = result.model.filters
-        edges = filters.where(filters.sources != filters.targets)
+    def _assemble(cls, results: dict[str, Result], notes: list[str]) -> "Network":
+        first, *others = results.values()
+        n, edges = len(first.model.names), [_edges_of(result.model) for result in results.values()]
+        pairs, places = np.unique(np.concatenate([pairs for pairs, _ in edges]), return_inverse=True)
+        squares = np.bincount(places, np.concatenate([strengths**2 for _, strengths in edges]), len(pairs))
+        groups = [group for result in results.values() for group in result.not_identifiable]
         return cls(
-            names=result.model.names,
-            _sources=edges.sources,
-            _targets=edges.targets,
-            _strengths=np.linalg.norm(edges.values, axis=1),
-            _scores=result.scores,
-            selection=result.selection,
-            not_identifiable=result.not_identifiable,
-            notes=result.notes,
-            _model=result.model,
+            names=first.model.names,
+            _sources=pairs % n,
+            _targets=pairs // n,
+            _strengths=np.sqrt(squares / len(results)),
+            _scores=reduce(np.maximum, [other.scores for other in others], first.scores),
+            selection=first.selection,
+            not_identifiable=[group for at, group in enumerate(groups) if group not in groups[:at]],
+            notes=notes,
+            _results=results,
         )
 
     @property
+    def data_sets(self) -> dict[str, "Network"]:
+        """After a joint fit, each data set's own network on the shared graph, by name. Otherwise it is empty.
+
+        Coefficients, forecasts and responses belong to those. An edge's strength in the joint network is the
+        root mean square of theirs.
+        """
+        return {name: Network._assemble({"": one}, one.notes) for name, one in self._results.items() if name}
+
+    @property
+    def _models(self) -> list[Model]:
+        return [result.model for result in self._results.values()]
+
+    @property
+    def _model(self) -> Model:
+        if len(self._results) > 1:
+            raise ValueError(
+                "Each data set of a joint network has its own coefficients. Ask one of them, as in "
+                f"network.data_sets[{next(iter(self._results))!r}]."
+            )
+        return self._models[0]
+
+    def _details(self) -> dict[str, Any]:
+        model, details = self._models[0], dict[str, Any]()
+        if model.nonlinearity:
+            details["linear"] = model.nonlinearity.strengths[self._targets, self._sources] == 0
+        if self.selection.chooses_lags:
+            used = model.filters.values[model.filters.sources != model.filters.targets] != 0
+            details["order"] = (used * np.arange(1, self.order + 1)).max(axis=1, initial=0)
+        return details
+
+    @property
     def process(self) -> VARProcess:
-        """The refit as a process in the data's units. It leaves out terms, steps, exog and hidden factors."""
+        """The refit as a process in the data's units. It leaves out terms, steps, exog and hidden factors.
+
+        A network with nonlinear effects has none, and so no `coefs`, stability or responses.
+        """
         return self._model.process
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether every effect is linear, those of own lags included."""
+        return self._models[0].curves is None
 
     @property
     def order(self) -> int:
         """The number of lags in `coefs`. Long own lags can make it exceed ``selection.order``."""
-        return self._model.filters.order
+        return self._models[0].filters.order
 
     @property
     def coefs(self) -> Floats:
@@ -93,7 +137,7 @@ class Network(Graph):
     @property
     def adjustments(self) -> list[str]:
         """What the default rule adjusted for, in words."""
-        return self._model.adjustments.describe(self.names)
+        return self._models[0].adjustments.describe(self.names)
 
     @property
     def factors(self) -> Factors:
@@ -103,22 +147,23 @@ class Network(Graph):
     @property
     def noise_cov(self) -> pd.DataFrame:
         """The covariance of the one-step errors."""
-        return pd.DataFrame(self.process.noise_cov, self.names, self.names)
+        n = len(self.names)
+        return pd.DataFrame(self._model.joint_process.noise_cov[:n, :n], self.names, self.names)
 
     @property
     def n_rows(self) -> int:
         """How many rows were predicted in the fit."""
-        return self._model.n_rows
+        return sum(model.n_rows for model in self._models)
 
     @property
     def rows_used(self) -> pd.Series:
         """How many of those each series' equation used. A series with none is only a source."""
-        return pd.Series(self._model.rows_used, self.names, name="rows", copy=True)
+        return pd.Series(np.sum([model.rows_used for model in self._models], axis=0), self.names, name="rows")
 
     @property
     def terms(self) -> list[str]:
         """The deterministic terms that were fitted besides a constant, in words."""
-        return describe(self._model.terms)
+        return terms_of(self._models)
 
     @property
     def recent(self) -> pd.DataFrame:
@@ -129,12 +174,22 @@ class Network(Graph):
     @property
     def spectral_radius(self) -> float:
         """The largest modulus among the refit's roots."""
-        return self.process.spectral_radius
+        return max(model.process.spectral_radius for model in self._models)
 
     @property
     def is_stable(self) -> bool:
         """Whether shocks to the refit die out."""
-        return self.process.is_stable
+        return all(model.process.is_stable for model in self._models)
+
+    def shape(self, source: Hashable, target: Hashable) -> pd.DataFrame:
+        """What each lag of `source` adds to `target`, after ``fit(..., nonlinear=True)``.
+
+        The index runs through the source's usual values, in the data's units. The effect is relative to the
+        source's mean, with all else at its mean. There is a column for each `lag`, and for each product two
+        more, `given` the other series one standard deviation below and above its mean. A series' own lags
+        have a shape too.
+        """
+        return shape_of(self._model, position_of(source, self.names), position_of(target, self.names))
 
     def summary(self, edges: int = 10) -> str:
         """What was fitted, how it was chosen, the certificate, and the `edges` best supported edges."""
@@ -147,7 +202,7 @@ class Network(Graph):
         return self.summary()
 
     def _facts(self) -> Facts:
-        return facts(self._model, self.selection, self.notes)
+        return facts(self._models, self.selection, self.notes)
 
     def forecast(self, steps: int, exog: Any = None) -> pd.DataFrame:
         """Predict the `steps` rows after the last trial's end, on a continuation of its time index.
@@ -155,7 +210,8 @@ class Network(Graph):
         The trend, cycles and hidden factors are carried forward. Values that are missing from the last rows
         are estimated from the model first. `exog` gives the future values of exogenous
         regressors, after any `transform`. A series with steps goes on from its last level, and one that the
-        default rule fitted in logs comes back in the data's units, as a median.
+        default rule fitted in logs comes back in the data's units, as a median. A network with nonlinear
+        effects predicts one step only.
         """
         return dynamics.forecast(self._model, steps, exog)
 
@@ -183,11 +239,19 @@ class Network(Graph):
         A file that is replaced keeps its permissions, and a symbolic link is written through.
         The file holds the residuals and the last rows of the data, so share it as you would the data.
         """
-        storage.write(
-            path, Result(self._model, self._scores, self.selection, self.not_identifiable, self.notes)
-        )
+        storage.write(path, self._results, self.notes)
+
+
+def _edges_of(model: Model) -> tuple[Ints, Floats]:
+    """Each edge's place in a flattened [target, source] matrix, and its strength."""
+    edges = model.filters.where(model.filters.sources != model.filters.targets)
+    strengths = np.linalg.norm(edges.values, axis=1)
+    if model.nonlinearity:
+        of_curves = model.nonlinearity.strengths[edges.targets, edges.sources]
+        strengths = np.where(of_curves > 0, of_curves, strengths)
+    return edges.targets * len(model.names) + edges.sources, strengths
 
 
 def load(path: str | os.PathLike[str]) -> Network:
     """Open a network written by :meth:`Network.save`. No code in the file is run."""
-    return Network._assemble(storage.read(path))
+    return Network._assemble(*storage.read(path))

@@ -9,6 +9,7 @@ from dwgref.analysis.adjustments import Adjustments
 from dwgref.analysis.ending import Recursion, ending_of
 from dwgref.analysis.factors import Factors, FactorState
 from dwgref.analysis.model import Model, Noise
+from dwgref.analysis.nonlinearity import Nonlinearity
 from dwgref.design.layouts import Filters
 from dwgref.factors.filtering import Filter
 from dwgref.runtime.arrays import Floats, Ints
@@ -20,10 +21,13 @@ from dwgref.series.panel import Panel
 _RESIDUALS_KEPT = 50_000
 
 
-def build_model(prepared: Adjusted, panel: Panel, graph: ChosenGraph, filters: Filters) -> Model:
-    """Complete the refit `filters` of the `graph` with its background, its errors and the data's end.
+def build_model(
+    prepared: Adjusted, panel: Panel, graph: ChosenGraph, refit: Filters, filters: Filters
+) -> Model:
+    """Complete the `refit` of the `graph` with its background, its errors and the data's end.
 
-    `panel` holds the data as they were before they were `prepared`.
+    `filters` is that refit with its effects shared among duplicates. `panel` holds the data as they were
+    before they were `prepared`.
     """
     refitting, chosen_with, series = graph.refitting, graph.background, prepared.series
     equations, background, rows = refitting.equations, refitting.background, refitting.rows
@@ -40,12 +44,15 @@ def build_model(prepared: Adjusted, panel: Panel, graph: ChosenGraph, filters: F
         factors = Factors.of(background.factors.courses, series, rows)
         errors, state = _predicted_with_factors(refitting, errors, on_factors)
     further_own_lags = np.maximum(background.own_lags(panel.n_series) - filters.order, 0)
-    coefficients = filters.order * graph.support.sum(axis=1) + further_own_lags
+    coefficients = np.bincount(refit.targets, np.count_nonzero(refit.values, axis=1), panel.n_series)
+    coefficients += further_own_lags
+    if curves := background.curves:
+        coefficients += np.bincount(curves.targets, minlength=panel.n_series)
     noise = _noise(errors, rows, np.maximum(equations.moments.spare_rows - coefficients, 1))
     noise.sd[series.active & (equations.n_rows == 0)] = 1  # nothing predicts a series that has no equation
 
     whole = background.with_own_past(filters)
-    recursion = Recursion(whole, on_terms, np.concatenate([on_exog[None], lagged_drive]), noise.sd)
+    recursion = Recursion(whole, on_terms, np.concatenate([on_exog[None], lagged_drive]), noise.sd, curves)
     return Model(
         names=panel.names,
         filters=whole,
@@ -65,6 +72,7 @@ def build_model(prepared: Adjusted, panel: Panel, graph: ChosenGraph, filters: F
         cadence=panel.cadence,
         ending=ending_of(series, panel, recursion),
         factor_state=state,
+        nonlinearity=Nonlinearity.of(curves, whole, series, rows, prepared.ties.twin_of) if curves else None,
         adjustments=Adjustments(
             logs=prepared.logs,
             steps=prepared.steps,
@@ -115,7 +123,7 @@ def _by_lag(coefficients: Floats, lagged: list[tuple[int, int]], n_exog: int) ->
     return by_lag
 
 
-def _noise(errors: Iterable[Floats], rows: Ints, degrees_of_freedom: Ints) -> Noise:
+def _noise(errors: Iterable[Floats], rows: Ints, degrees_of_freedom: Floats) -> Noise:
     kept_rows = rows[-_RESIDUALS_KEPT:]
     kept = np.empty((len(kept_rows), len(degrees_of_freedom)))
     squares = np.zeros(len(degrees_of_freedom))

@@ -2,6 +2,7 @@
 
 import html
 import textwrap
+from typing import Any
 
 import pandas as pd
 
@@ -9,33 +10,46 @@ from dwgref.analysis.model import Model
 from dwgref.process.var import VARProcess
 from dwgref.runtime.wording import counted, listing, printable
 from dwgref.selection.choice import Selection
+from dwgref.selection.nonlinear.equation import MOST_ROWS
 from dwgref.series.terms import describe
 
 Facts = list[tuple[str, str]]
 _CAVEAT = "An edge means that the source's past helps to predict the target; it does not prove cause."
 
 
-def facts(model: Model, selection: Selection, notes: list[str]) -> Facts:
+def facts(models: list[Model], selection: Selection, notes: list[str]) -> Facts:
+    """There are several `models` only after a joint fit, and then none has adjustments or curves."""
+    model, n_rows = models[0], sum(model.n_rows for model in models)
     trials = f" in {model.n_trials} trials" if model.n_trials > 1 else ""
-    terms = ", ".join(["constant", *describe(model.terms)])
+    data_sets = f" in {len(models)} data sets, each with its own coefficients" if len(models) > 1 else ""
+    terms = ", ".join(["constant", *terms_of(models)])
     exog = f"; exogenous: {listing(model.exog_names)}" if model.exog_names else ""
     longest = model.filters.order
-    own_lags = f"; own lags take the model to order {longest}" if longest > selection.order else ""
+    what = "curves and own lags" if model.curves else "own lags"
+    own_lags = f"; {what} take the model to order {longest}" if longest > selection.order else ""
     return [
-        ("Data", f"{len(model.names):,} series, {counted(model.n_rows, 'row')} fitted{trials}"),
+        ("Data", f"{len(model.names):,} series, {counted(n_rows, 'row')} fitted{trials}{data_sets}"),
         ("Order", _order(selection) + own_lags),
         ("Terms", terms + exog),
         *(("Adjusted", phrase) for phrase in model.adjustments.describe(model.names)),
         ("Graph", _graph(selection)),
+        *(("Nonlinear", phrase) for phrase in _nonlinear(model)),
         *(("Misfit", misfit) for misfit in selection.misfits),
         ("Certificate", _certificate(selection)),
-        ("Stability", _stability(model.process)),
+        *([] if model.curves else [("Stability", _stability([model.process for model in models]))]),
         *(("Note", note) for note in notes),
     ]
 
 
+def terms_of(models: list[Model]) -> list[str]:
+    """Those that any of them has."""
+    return list(dict.fromkeys(term for model in models for term in describe(model.terms)))
+
+
 def _order(selection: Selection) -> str:
     order, tried, criterion = selection.order, selection.orders, selection.order_criterion
+    if selection.chooses_lags:
+        return f"up to {order}, with each edge's lags chosen by the {selection.penalty} penalty"
     if tried is None:
         return f"{order}, as given"
     if len(tried) == 1:
@@ -59,14 +73,28 @@ def _graph(selection: Selection) -> str:
     return text
 
 
+def _nonlinear(model: Model) -> list[str]:
+    if model.nonlinearity is None:
+        return []
+    if model.curves is None:
+        return ["no curve or product was needed"]
+    bent = (model.nonlinearity.strengths > 0) & model.filters.support()
+    own, n_edges = bent.diagonal(), int(bent.sum() - bent.trace())
+    of_own = f", and the own lags of {listing(model.names[own])}" if own.any() else ""
+    latest = f"; found in the latest {MOST_ROWS:,} rows" if model.n_rows > MOST_ROWS else ""
+    return [f"curves or products for {counted(n_edges, 'edge')}{of_own}{latest}"]
+
+
 def _certificate(selection: Selection) -> str:
     gap = f"a relative duality gap of {selection.gap:.1e}"
+    problem = "DWGLASSO" if selection.penalty == "dwglasso" else f"the {selection.penalty} problem"
     if selection.cause:
-        return f"DWGLASSO solved only to {gap}, because {selection.cause}"
-    return f"DWGLASSO solved to {gap}"
+        return f"{problem} solved only to {gap}, because {selection.cause}"
+    return f"{problem} solved to {gap}"
 
 
-def _stability(process: VARProcess) -> str:
+def _stability(processes: list[VARProcess]) -> str:
+    process = max(processes, key=lambda process: process.spectral_radius)
     verdict = (
         "stable" if process.is_stable else "not stable, so forecasts will drift; try logs or differences"
     )
@@ -95,12 +123,20 @@ def as_text(listed: Facts, edges: pd.DataFrame, shown: int) -> str:
     arrows = [f"{source} -> {target}" for source, target in zip(top.source, top.target)]
     width = max(map(len, [*arrows, "Best supported"]))
     lines += ["", f"{'Best supported':{width + 2}}  strength     score"]
-    for arrow, strength, score in zip(arrows, top.strength, top.score):
-        decimals = 1 if score > 1 else 2
-        lines.append(f"  {arrow:{width}}  {strength:8.3f}  {score:8.{decimals}f}")
+    for arrow, edge in zip(arrows, top.to_dict("records")):
+        decimals = 1 if edge["score"] > 1 else 2
+        lines.append(
+            f"  {arrow:{width}}  {edge['strength']:8.3f}  {edge['score']:8.{decimals}f}{_remark(edge)}"
+        )
     if len(top) < len(edges):
         lines.append(f"  and {len(edges) - len(top):,} more")
     return printable("\n".join([*lines, "", _CAVEAT]))
+
+
+def _remark(edge: dict[str, Any]) -> str:
+    if "order" in edge:
+        return f"  order {edge['order']}"
+    return "" if edge.get("linear", True) else "  nonlinear"
 
 
 def as_html(listed: Facts, edges: pd.DataFrame) -> str:

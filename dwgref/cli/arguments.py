@@ -135,6 +135,10 @@ def _model(command: argparse.ArgumentParser) -> None:
 def _selection(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("choosing the graph").add_argument
     add("--select", metavar="NAME", help="stepwise (default), bic, aic, ebic, cv, intensity or fixed")
+    add("--penalty", metavar="NAME",
+        help="hierarchical, joint, lasso or sparse-group; the default rule is then bic")  # fmt: skip
+    add("--periods", type=int, metavar="N", help="fit a joint graph to this many periods of each trial")
+    add("--nonlinear", action="store_true", help="let sources act through curves and products too")
     add("--fdr", type=float, help="the share of false edges that the default rule aims at (default: 0.05)")
     add("--no-adjust", dest="adjust", action="store_false",
         help="turn off the default rule's adjustments, such as logs, steps and the lags of exog")  # fmt: skip
@@ -186,6 +190,8 @@ def _verify(command: argparse.ArgumentParser) -> None:
     add("--answers", metavar="DIR", help="judge the answers that were added to exported problems")
 
     claim = command.add_argument_group("what it claims")
+    claim.add_argument("--penalty", metavar="NAME",
+        help="dwglasso (default), lasso, sparse-group, hierarchical, joint or low-rank")  # fmt: skip
     claim.add_argument("--accuracy", type=float, help="its relative error in the objective (default: 1e-6)")
     claim.add_argument(
         "--unsupported", action="append", metavar="A,B", help=f"features that it lacks: {', '.join(FEATURES)}"

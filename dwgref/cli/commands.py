@@ -67,23 +67,38 @@ def _fit(options: dict[str, Any], data: Any = None) -> None:
     form, out, overwrite = options.pop("format"), options.pop("out", None), options.pop("overwrite", False)
     if out is not None:
         output.check_folder(Path(out), overwrite)  # before the fit, which may be long
-    network = dwgref.fit(_read(options) if data is None else data, **options)
+    network = dwgref.fit(_read(options) if data is None else data, **_with_penalty(options))
     if out is not None:
         output.write_result(network, Path(out), overwrite)
     about = {"series": list(network.names), "order": network.order, "terms": network.terms}
     about |= {"adjustments": network.adjustments}
-    about |= {"select": network.selection.rule, "gap": network.selection.gap, "stable": network.is_stable}
+    about |= {"select": network.selection.rule, "gap": network.selection.gap, "stable": _stability(network)}
     output.show(form, network.summary(), "edges", network.edges, about, network.notes)
     if out is not None:
         sys.stdout.flush()
         print(f"\nWrote {', '.join(output.FILES)} to {out}", file=sys.stderr)
 
 
+def _with_penalty(options: dict[str, Any]) -> dict[str, Any]:
+    """--periods is the joint penalty's parameter."""
+    if "periods" not in options:
+        return options
+    if options.setdefault("penalty", "joint") != "joint":
+        raise ValueError("--periods belongs to --penalty joint.")
+    joint = dwgref.penalties.Joint(options.pop("periods"))
+    return options | {"penalty": joint}
+
+
+def _stability(network: "dwgref.Network") -> bool | None:
+    """None for a network whose nonlinear effects leave it no meaning."""
+    return network.is_stable if network.is_linear else None
+
+
 def _placebo(options: dict[str, Any]) -> None:
     from dwgref.cli import output
 
     form = options.pop("format")
-    check = dwgref.placebo(_read(options), **options)
+    check = dwgref.placebo(_read(options), **_with_penalty(options))
     about = {"real_edges": len(check.network.edges), "false_edges": check.false_edges, "method": check.method}
     about["repeats"] = check.repeats.to_dict("records")
     output.show(form, check.summary(), "edges", check.edges, about, check.network.notes)

@@ -31,7 +31,7 @@ def verify(options: dict[str, Any]) -> int:
 
 
 def _export(folder: str, options: dict[str, Any]) -> int:
-    _allow_only(options, ("mode", "unsupported", "seed", "fresh", "harsh"), "--export")
+    _allow_only(options, ("mode", "unsupported", "seed", "fresh", "harsh", "penalty"), "--export")
     names = dwgref.conformance.export(folder, **options)
     print(f"Wrote {len(names)} problems to {folder}. Add a coefs.csv to each, and then run")
     print(f"  {shlex.join(['dwgref', 'verify', '--answers', folder])}")

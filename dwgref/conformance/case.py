@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from dwgref.conformance import formulas
+from dwgref.conformance.drawn_penalties import parameters
 from dwgref.conformance.recipe import Recipe, is_large
+from dwgref.penalties import Joint
 from dwgref.problem.problem import Problem
 from dwgref.runtime.arrays import Floats
 
@@ -59,7 +61,7 @@ class Case:
 
     @property
     def large(self) -> bool:
-        return is_large(self.problem.n_series, self.problem.order, len(self.problem.past))
+        return is_large(self.problem.n_series, self.problem.width, len(self.problem.past))
 
     @cached_property
     def features(self) -> frozenset[str]:
@@ -67,7 +69,7 @@ class Case:
         problem, weights = self.problem, self.problem.weights
         Z, Y = problem.past, problem.future
         least, *_, most = formulas.curvatures(problem)[[0, -1]]
-        singular = _is_singular(Z)
+        singular = _is_singular(formulas.regressors(problem) if isinstance(problem.penalty, Joint) else Z)
         units = np.array([formulas.rms(Z), formulas.rms(Y), formulas.rms(Y) / formulas.rms(Z)])
         present = {
             "lags": problem.order > 1,
@@ -90,6 +92,9 @@ class Case:
         """Its size, and how it differs from a plain problem."""
         problem = self.problem
         size = f"n = {problem.n_series}, order = {problem.order}, T = {len(problem.past):,}"
+        size += "".join(
+            f", {name} = {getattr(problem.penalty, name)}" for name in parameters(problem.penalty)
+        )
         if self.recipe is None:
             return f"{size}; {', '.join(sorted(self.features - {'lags'}))}".removesuffix("; ")
         kinds = [

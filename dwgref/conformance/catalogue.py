@@ -8,6 +8,7 @@ from dwgref.conformance.drawing import draw
 from dwgref.conformance.families import Families
 from dwgref.conformance.options import FEATURES, MODES, Terms
 from dwgref.conformance.recipe import LEVELS, Level, Recipe
+from dwgref.penalties.names import PENALTIES
 from dwgref.runtime.arguments import as_list, flag, position_of, whole_number
 
 _MOST_FRESH = 100_000
@@ -30,6 +31,9 @@ class Catalogue(Mapping[str, Case]):
         How many problems to add, with levels and sizes drawn at random.
     harsh
         Whether to add problems whose condition number is beyond a textbook first-order method.
+    penalty
+        ``"dwglasso"``, ``"lasso"``, ``"sparse-group"``, ``"hierarchical"``, ``"joint"`` or ``"low-rank"``.
+        Its parameters differ from problem to problem, and are those of ``problem.penalty``.
 
     Examples
     --------
@@ -45,13 +49,15 @@ class Catalogue(Mapping[str, Case]):
         seed: int = 0,
         fresh: int = 0,
         harsh: bool = False,
+        penalty: str = "dwglasso",
     ) -> None:
         mode = MODES[position_of(mode, MODES, "mode")]
         seed, fresh = whole_number("seed", seed, 0), whole_number("fresh", fresh, 0)
         if fresh > _MOST_FRESH:
             raise ValueError(f"fresh must be at most {_MOST_FRESH:,}, not {fresh:,}.")
-        self.terms = Terms(mode, _feature_names(unsupported), seed, fresh, flag("harsh", harsh))
-        self._plain = Recipe(order=1 if "lags" in self.terms.unsupported else 2, seed=self.terms.seed)
+        penalty = list(PENALTIES)[position_of(penalty, PENALTIES, "penalty")]
+        self.terms = Terms(mode, _feature_names(unsupported), seed, fresh, flag("harsh", harsh), penalty)
+        self._plain = Recipe(order=1 if "lags" in self.terms.unsupported else 2, penalty=penalty, seed=seed)
 
     def __getitem__(self, name: str) -> Case:
         return draw(name, self.recipes[name], self.terms.mode)

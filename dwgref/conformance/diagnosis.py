@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from dwgref.conformance import formulas
+from dwgref.penalties.names import is_euclidean
 from dwgref.problem.problem import Problem
 from dwgref.runtime.arrays import Floats
 
 _EXPLAINED = 1e-4  # the share of the imbalance that a mistake may leave unexplained
-_VISIBLE = 1e-4  # of the largest group: a smaller one has no reliable direction
 
 Question = tuple[Problem, float, Floats]
 
@@ -18,17 +18,29 @@ def likely_cause(problem: Problem, lam: float, coefs: Floats) -> str | None:
     """The first known mistake under which `coefs` meets the optimality conditions, or else a symptom."""
     if not coefs.any():
         return "every coefficient is zero: lambda or lambda_max is off, or the solver stopped at once"
-    gains = formulas.gains(problem, lam, coefs)
+    gains = gains_of(problem, lam, coefs)
     for cause, question in _mistakes(problem, lam, coefs):
-        if formulas.gains(*question).sum() < _EXPLAINED * gains.sum():
+        if gains_of(*question).sum() < _EXPLAINED * gains.sum():
             return cause
     if gains[coefs.any(axis=0)].sum() < _EXPLAINED * gains.sum():
         return "a group that it left at zero breaks its condition: check every group before stopping"
-    if coefs[:, np.isinf(problem.weights)].any():
+    if formulas.edges_of(problem, coefs)[:, np.isinf(problem.weights)].any():
         return "an infinite weight does not keep its group at zero"
     if formulas.objective(problem, lam, coefs) < formulas.objective(problem, lam, 0 * coefs):
         return "it stopped early, dropped small groups, or minimises another penalty"
     return None
+
+
+def gains_of(problem: Problem, lam: float, coefs: Floats) -> Floats:
+    """For each group, about the least that the objective falls if that group alone takes a proximal step.
+
+    All are zero exactly at a minimiser. A step d of size 1/L gains L |d|^2 / 2 or more, and the trace of
+    the group's block of Z'Z/T serves as L. They only explain a verdict, so the penalty's own prox will do.
+    """
+    traces = (formulas.regressors(problem) ** 2).mean(axis=0).reshape(problem.width, -1).sum(axis=0)
+    L = problem.penalty.pooled(np.where(traces > 0, traces, traces.max() or 1.0))
+    ahead = np.nan_to_num(coefs - formulas.gradient(problem, coefs) / L)
+    return L * formulas.sizes(coefs - problem.penalty.at(lam).prox(ahead, 1 / L)) ** 2 / 2
 
 
 def _mistakes(problem: Problem, lam: float, coefs: Floats) -> Iterator[tuple[str, Question]]:
@@ -47,7 +59,10 @@ def _mistakes(problem: Problem, lam: float, coefs: Floats) -> Iterator[tuple[str
     yield "the ridge term is halved: it has no factor 1/2", with_penalty(a / (2 - a), factor=1 - a / 2)
     yield "the weights are ignored", with_penalty(weights=np.ones_like(weights))
     yield "the weights are transposed: weights[i, j] is for j -> i", with_penalty(weights=weights.T)
-    centred = Problem.from_regression(Z - Z.mean(axis=0), Y - Y.mean(axis=0), a, weights=weights)
+    if problem.width == problem.order and not is_euclidean(problem.penalty):
+        plain = Problem.from_regression(Z, Y, a, weights=weights)
+        yield "it minimises DWGLASSO's penalty, and not this one", (plain, lam, coefs)
+    centred = Problem.from_regression(Z - Z.mean(axis=0), Y - Y.mean(axis=0), penalty=problem.penalty)
     if centred.future.any():
         yield "the data are centred, or an intercept is fitted", (centred, lam, coefs)
     telling = lam > 0 and np.count_nonzero(coefs.any(axis=0)) > 1  # a lone group suits some lambda or other
@@ -59,11 +74,9 @@ def _mistakes(problem: Problem, lam: float, coefs: Floats) -> Iterator[tuple[str
 
 
 def _implied_lambda(problem: Problem, coefs: Floats) -> float:
-    """The lambda at which the non-zero groups come closest to balancing the gradient."""
-    norms, a = formulas.sizes(coefs), problem.l2_ratio
-    directions = coefs / np.where(norms > _VISIBLE * norms.max(), norms, np.inf)
-    slope = formulas.finite_weights(problem) * ((1 - a) * directions + 2 * a * coefs)
-    return float(-np.vdot(slope, formulas.gradient(problem, coefs)) / np.vdot(slope, slope))
+    """At a minimiser, scaling the coefficients changes the loss and the penalty by opposite amounts."""
+    (norms, squares), a = formulas.penalty_terms(problem, coefs), problem.l2_ratio
+    return float(-np.vdot(coefs, formulas.gradient(problem, coefs)) / ((1 - a) * norms + 2 * a * squares))
 
 
 def _origin(problem: Problem, factor: float) -> str:

@@ -1,13 +1,17 @@
 """From a recipe to a case: the penalty, lambda and the minimiser, and a path or a start."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from dwgref.conformance import formulas
 from dwgref.conformance.case import Case
 from dwgref.conformance.drawn_data import regression
+from dwgref.conformance.drawn_penalties import drawn_penalty, n_data_sets, solved
 from dwgref.conformance.example import fista
 from dwgref.conformance.planting import plant
 from dwgref.conformance.recipe import Recipe
+from dwgref.penalties.names import is_euclidean
 from dwgref.problem.problem import Problem
 from dwgref.runtime.arrays import Bools, Floats
 
@@ -32,26 +36,46 @@ def draw(name: str, recipe: Recipe, mode: str) -> Case:
     What cannot be planted is solved. An error there could only make the judge lenient, since an answer is
     held to the objective that this one reaches.
     """
-    for_data, for_weights, for_sizes, for_start = np.random.default_rng(recipe.seed).spawn(4)
-    past, future = regression(recipe, for_data)
-    problem = Problem.from_regression(past, future, recipe.l2_ratio, weights=_weights(recipe, for_weights))
+    for_data, for_weights, for_sizes, for_start, for_penalty = np.random.default_rng(recipe.seed).spawn(5)
+    problem = _drafted(recipe, for_data, _weights(recipe, for_weights), for_penalty)
+    minimiser = fista if recipe.penalty == "dwglasso" else solved
+    plantable = recipe.future == "planted" and is_euclidean(problem.penalty)
+    if recipe.future == "planted" and not plantable:  # DWGLASSO's Y, which a first-order method can fit
+        plain = Problem.from_regression(
+            problem.past, problem.future, recipe.l2_ratio, weights=problem.weights
+        )
+        future = _planted(plain, recipe.share * _full_level(plain, recipe.share), recipe, for_sizes)[0].future
+        problem = Problem.from_regression(problem.past, future, penalty=problem.penalty)
     full_level = _full_level(problem, recipe.share)
     lam = recipe.share * full_level
-    if recipe.future != "planted":
-        lam = float(f"{lam:.3g}")  # as people type it, and so that it can recur
-        truth = fista(problem, lam)
+    if plantable:
+        problem, truth = _planted(problem, lam, recipe, for_sizes)
     else:
-        problem, truth = plant(
-            problem, lam, *_closeness(problem, recipe, for_sizes), weak=0 if recipe.harsh else _WEAK
-        )
+        lam = float(f"{lam:.3g}") if recipe.future != "planted" else lam  # as typed, so that it can recur
+        truth = minimiser(problem, lam)
 
     if mode == "path":
         multiples = np.array(_PATHS[recipe.path], dtype=float)
         lams = lam * multiples if lam else full_level * (multiples[multiples >= 1] - 1) / multiples.max()
-        truths = [truth if point == lam else fista(problem, point, truth) for point in lams]
+        truths = [truth if point == lam else minimiser(problem, point, truth) for point in lams]
         return Case(name, problem, lams, np.array(truths), mode, recipe=recipe)
     start = _start(problem, truth, recipe.start, for_start) if mode == "warm-start" else None
     return Case(name, problem, np.array([lam]), truth[None], mode, start, recipe)
+
+
+def _drafted(
+    recipe: Recipe, for_data: np.random.Generator, weights: Floats, for_penalty: np.random.Generator
+) -> Problem:
+    """Where the rows are set by the unknowns, each data set of a joint problem has about that many."""
+    data_sets = n_data_sets(recipe, for_penalty)
+    in_all = replace(recipe, rows=recipe.n_rows * (data_sets if isinstance(recipe.rows, str) else 1))
+    past, future = regression(in_all, for_data)
+    penalty = drawn_penalty(recipe, len(past), data_sets, for_penalty)
+    return Problem.from_regression(past, future, recipe.l2_ratio, weights=weights, penalty=penalty)
+
+
+def _planted(draft: Problem, lam: float, recipe: Recipe, rng: np.random.Generator) -> tuple[Problem, Floats]:
+    return plant(draft, lam, *_closeness(draft, recipe, rng), weak=0 if recipe.harsh else _WEAK)
 
 
 def _weights(recipe: Recipe, rng: np.random.Generator) -> Floats:

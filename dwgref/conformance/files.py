@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,11 @@ import numpy as np
 from dwgref.conformance import formulas
 from dwgref.conformance.case import Case
 from dwgref.conformance.catalogue import Catalogue
+from dwgref.conformance.drawn_penalties import parameters
 from dwgref.conformance.judging import NoAnswer
 from dwgref.conformance.options import Terms
+from dwgref.penalties import Penalty
+from dwgref.penalties.names import as_penalty
 from dwgref.problem.problem import Problem
 from dwgref.runtime.arrays import Floats
 
@@ -30,12 +33,13 @@ def export(
     seed: int = 0,
     fresh: int = 0,
     harsh: bool = False,
+    penalty: str = "dwglasso",
 ) -> list[str]:
     """Write the problems of a :class:`Catalogue` into a new or empty `folder`, and return their names.
 
     Each gets a folder of its own, to which a solver adds ``coefs.csv``. Then call :func:`judge_answers`.
     """
-    catalogue = Catalogue(mode, unsupported, seed, fresh, harsh)
+    catalogue = Catalogue(mode, unsupported, seed, fresh, harsh, penalty)
     supported = (case for case in catalogue.values() if case.features.isdisjoint(catalogue.terms.unsupported))
     return save(supported, Path(folder), catalogue.terms, complete=True)
 
@@ -83,9 +87,11 @@ class Saved(Mapping[str, Case]):
         folder = self.folder / name
         try:
             past, future, weights = (_read(folder / f"{part}.csv") for part in ("past", "future", "weights"))
-            problem = Problem.from_regression(
-                past, future, _read(folder / "l2_ratio.csv").item(), weights=weights
+            l2_ratio, penalty = (
+                _read(folder / "l2_ratio.csv").item(),
+                _read_penalty(self.terms.penalty, folder),
             )
+            problem = Problem.from_regression(past, future, l2_ratio, weights=weights, penalty=penalty)
             lams = _read(folder / "lambda.csv").ravel()
             shape = problem.design.shape
             truths = formulas.unstacked(_read(folder / "minimiser.csv")).reshape(len(lams), *shape)
@@ -108,6 +114,7 @@ def write_question(case: Case, folder: Path) -> None:
     problem = case.problem
     tables = {"past": problem.past, "future": problem.future, "weights": problem.weights}
     tables |= {"l2_ratio": np.array([problem.l2_ratio]), "lambda": case.lams}
+    tables |= {name: np.atleast_1d(getattr(problem.penalty, name)) for name in parameters(problem.penalty)}
     if case.start is not None:
         tables["start"] = formulas.stacked(case.start)
     for name, table in tables.items():
@@ -116,7 +123,8 @@ def write_question(case: Case, folder: Path) -> None:
 
 def read_answer(case: Case, folder: Path) -> Floats:
     """B, or for a path one B under another, laid out as a Python solver returns it."""
-    n, rows = case.problem.n_series, len(case.lams) * case.problem.past.shape[1]
+    n = case.problem.n_series
+    rows = len(case.lams) * case.problem.width * n
     try:
         matrix = _read(folder / ANSWER)
     except ValueError as error:
@@ -126,6 +134,16 @@ def read_answer(case: Case, folder: Path) -> Floats:
         what = f"{ANSWER} must be {rows} by {n}, and is {len(matrix)} by {matrix.shape[1]}"
         raise NoAnswer("shape", what, "write B, with a column for each target, and no header or row names")
     return formulas.unstacked(matrix).reshape(case.truths.shape if case.mode == "path" else case.truth.shape)
+
+
+def _read_penalty(name: str, folder: Path) -> Penalty:
+    penalty = as_penalty(name)
+    stored = {parameter: _read(folder / f"{parameter}.csv") for parameter in parameters(penalty)}
+    values: dict[str, Any] = {
+        parameter: table.ravel().astype(int) if parameter == "lengths" else table.item()
+        for parameter, table in stored.items()
+    }
+    return replace(penalty, **values)
 
 
 def _write(path: Path, table: Floats) -> None:

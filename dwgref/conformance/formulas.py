@@ -1,7 +1,9 @@
 """The objective written out from Z and Y, so that no check leans on the code that it checks."""
 
 import numpy as np
+from scipy import linalg
 
+from dwgref.penalties import DWGLASSO, Hierarchical, Joint, Lasso, SparseGroup, SparseLowRank
 from dwgref.problem.problem import Problem
 from dwgref.runtime.arrays import Floats
 
@@ -31,36 +33,57 @@ def finite_weights(problem: Problem) -> Floats:
     return np.where(np.isinf(problem.weights), 0, problem.weights)
 
 
+def regressors(problem: Problem) -> Floats:
+    """What B multiplies: Z, once for each of the penalty's parts, and for a data set only in its own rows."""
+    Z, penalty = problem.past, problem.penalty
+    if isinstance(penalty, Joint):
+        return np.asarray(linalg.block_diag(*np.split(Z, np.cumsum(penalty.lengths)[:-1])))
+    return np.hstack([Z, Z]) if isinstance(penalty, SparseLowRank) else Z
+
+
+def edges_of(problem: Problem, coefs: Floats) -> Floats:
+    """The coefficients that the weights speak of."""
+    return coefs[: problem.order] if isinstance(problem.penalty, SparseLowRank) else coefs
+
+
+def penalty_terms(problem: Problem, coefs: Floats) -> tuple[float, float]:
+    """The weighted sums of the norms and of the squares. Forbidden groups are left out of both."""
+    penalty, weights, edges = problem.penalty, finite_weights(problem), edges_of(problem, coefs)
+    norms, squares = (weights * _norms(problem, edges)).sum(), (weights * sizes(edges) ** 2).sum()
+    if isinstance(penalty, SparseLowRank):
+        L, gamma = stacked(coefs[problem.order :]), penalty.rank_weight or 0.0
+        norms += gamma * (np.linalg.norm(L, "nuc") if np.isfinite(L).all() else np.inf)
+        squares += gamma * (L**2).sum()
+    return float(norms), float(squares)
+
+
+def _norms(problem: Problem, groups: Floats) -> Floats:
+    match problem.penalty:
+        case Lasso():
+            return np.abs(groups).sum(axis=0)
+        case SparseGroup(l1_ratio=r):
+            return (1 - r) * sizes(groups) + r * np.abs(groups).sum(axis=0)
+        case Hierarchical():
+            return np.sqrt(np.cumsum(groups[::-1] ** 2, axis=0)).sum(axis=0)
+        case DWGLASSO():
+            return sizes(groups)
+        case other:
+            return other.group_norm(groups)
+
+
 def objective(problem: Problem, lam: float, coefs: Floats) -> float:
-    """Forbidden groups are left out of the penalty; whether they are zero is a check of its own."""
-    residuals, a, norms = problem.future - problem.past @ stacked(coefs), problem.l2_ratio, sizes(coefs)
-    penalty = (finite_weights(problem) * (a * norms**2 + (1 - a) * norms)).sum()
-    return float((residuals**2).sum() / (2 * len(residuals)) + lam * penalty)
+    """Whether forbidden groups are zero is a check of its own."""
+    residuals, a = problem.future - regressors(problem) @ stacked(coefs), problem.l2_ratio
+    norms, squares = penalty_terms(problem, coefs)
+    return float((residuals**2).sum() / (2 * len(residuals)) + lam * (a * squares + (1 - a) * norms))
 
 
 def gradient(problem: Problem, coefs: Floats) -> Floats:
     """Of the loss alone, shaped like `coefs`."""
-    Z, Y = problem.past, problem.future
+    Z, Y = regressors(problem), problem.future
     return unstacked(Z.T @ (Z @ stacked(coefs) - Y) / len(Y))
 
 
 def curvatures(problem: Problem) -> Floats:
     """The eigenvalues of Z'Z/T, smallest first."""
     return np.asarray(np.linalg.eigvalsh(problem.past.T @ problem.past / len(problem.past)), dtype=float)
-
-
-def gains(problem: Problem, lam: float, coefs: Floats) -> Floats:
-    """For each group, a least amount that the objective falls if that group alone takes a proximal step.
-
-    All are zero exactly at a minimiser. A step d of size 1/L gains L |d|^2 / 2 or more, and the trace of
-    the group's block of Z'Z/T serves as L.
-    """
-    a = problem.l2_ratio
-    traces = (problem.past**2).mean(axis=0).reshape(problem.order, -1).sum(axis=0)
-    L = np.where(traces > 0, traces, traces.max() or 1.0)
-    level = lam * finite_weights(problem) / L
-    ahead = coefs - gradient(problem, coefs) / L
-    length = sizes(ahead)
-    kept = np.maximum(length - level * (1 - a), 0) / np.where(length > 0, length, 1)
-    moved_to = ahead * kept / (1 + 2 * level * a) * np.isfinite(problem.weights)
-    return L * sizes(coefs - moved_to) ** 2 / 2

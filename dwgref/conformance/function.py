@@ -7,10 +7,11 @@ from typing import Any
 
 from dwgref.conformance.case import Case
 from dwgref.conformance.judging import NoAnswer, answer_of
+from dwgref.penalties import Penalty
 from dwgref.problem.problem import Problem
 from dwgref.runtime.arrays import Floats
 
-Question = tuple[Floats, Floats, float, Floats, tuple[Any, ...]]
+Question = tuple[Floats, Floats, Penalty, tuple[Any, ...]]
 
 
 class Function:
@@ -32,13 +33,13 @@ class Function:
 
 def question(case: Case) -> Question:
     problem = case.problem
-    return problem.past, problem.future, problem.l2_ratio, problem.weights, case.arguments
+    return problem.past, problem.future, problem.penalty, case.arguments
 
 
 def ask(solver: Callable[..., Any], asked: Question) -> Floats:
     """The solver gets a problem of its own, so that it cannot change the one that it is judged on."""
-    past, future, l2_ratio, weights, arguments = asked
-    problem = Problem.from_regression(past.copy(), future.copy(), l2_ratio, weights=weights)
+    past, future, penalty, arguments = asked
+    problem = Problem.from_regression(past.copy(), future.copy(), penalty=penalty)
     try:
         return answer_of(solver, problem, arguments)
     except NoAnswer:

@@ -14,7 +14,7 @@ import numpy as np
 
 from dwgref.conformance import formulas
 from dwgref.conformance.case import Case
-from dwgref.conformance.diagnosis import likely_cause
+from dwgref.conformance.diagnosis import gains_of, likely_cause
 from dwgref.conformance.options import COARSEST_ACCURACY, DEFAULT_ACCURACY, FINEST_ACCURACY
 from dwgref.problem.certificate import certify
 from dwgref.problem.problem import Problem
@@ -116,7 +116,8 @@ def judge_answer(case: Case, answer: Floats, accuracy: float) -> Verdict:
     """Check coefficients that are laid out as a solver returns them."""
     expected = case.truths.shape if case.mode == "path" else case.truth.shape
     if answer.shape != expected:
-        layout = f"[{'lambda, ' * (case.mode == 'path')}lag - 1, target, source]"
+        lags = "lag - 1" if case.problem.width == case.problem.order else "the lags of each part in turn"
+        layout = f"[{'lambda, ' * (case.mode == 'path')}{lags}, target, source]"
         is_b = answer.ndim == len(expected) - 1
         cause = "B has a row for each lag and source; dwgref.problem.from_standard converts it"
         what = f"expected {expected} as {layout}, got {answer.shape}"
@@ -137,9 +138,9 @@ def judge_answer(case: Case, answer: Floats, accuracy: float) -> Verdict:
 
 def _point(problem: Problem, lam: float, coefs: Floats, truth: Floats, accuracy: float) -> Verdict:
     unit = formulas.rms(problem.future) / formulas.rms(problem.past)
-    failures = {}
+    failures, (edges, true_edges) = {}, (formulas.edges_of(problem, B) for B in (coefs, truth))
 
-    trespass = np.where(np.isinf(problem.weights), formulas.sizes(coefs), 0)
+    trespass = np.where(np.isinf(problem.weights), formulas.sizes(edges), 0)
     if trespass.max() > _ROUNDING * unit:
         failures["forbidden"] = f"{_group(trespass)} is forbidden, and has norm {trespass.max():.1e}"
 
@@ -147,12 +148,12 @@ def _point(problem: Problem, lam: float, coefs: Floats, truth: Floats, accuracy:
     excess = (formulas.objective(problem, lam, coefs) - minimum) / max(minimum, _least_minimum(problem))
     excess = float(np.nan_to_num(excess, nan=np.inf, posinf=np.inf))
     if excess > accuracy:
-        worst = _group(formulas.gains(problem, lam, coefs))
+        worst = _group(gains_of(problem, lam, coefs))
         failures["objective"] = (
             f"above the minimum by a share of {excess:.1e}; {worst} is the most out of balance"
         )
 
-    found, true = np.asarray(coefs.any(axis=0)), np.asarray(truth.any(axis=0))
+    found, true = np.asarray(edges.any(axis=0)), np.asarray(true_edges.any(axis=0))
     emptied = ~true & np.isfinite(problem.weights) & _between_live_series(problem)
     return Verdict(
         failures,

@@ -37,3 +37,4 @@ class Terms:
     seed: int = 0
     fresh: int = 0
     harsh: bool = False
+    penalty: str = "dwglasso"

@@ -38,20 +38,20 @@ def plant(
     weak
         The free groups fit nothing along a direction whose singular value is under this share of the median.
     """
-    Z, n, root_rows = draft.past, draft.n_series, np.sqrt(len(draft.past))
+    Z, n, root_rows = formulas.regressors(draft), draft.n_series, np.sqrt(len(draft.past))
     basis, triangle = np.linalg.qr(Z / root_rows)  # only the part of Y in Z's span pulls on anything
-    groups = triangle.reshape(len(triangle), draft.order, n)
+    groups = triangle.reshape(len(triangle), draft.width, n)
     drafts = basis.T @ draft.future / root_rows
     weights = lam * formulas.finite_weights(draft)
     thresholds = np.where(np.isinf(draft.weights), np.inf, weights * (1 - draft.l2_ratio))
     ridges = weights * draft.l2_ratio
 
-    coefs, planted = np.zeros((draft.order, n, n)), np.zeros_like(drafts)
+    coefs, planted = np.zeros((draft.width, n, n)), np.zeros_like(drafts)
     for i in range(n):
         target = _Target(groups, drafts[:, i], thresholds[i], ridges[i])
         coefs[:, i], planted[:, i] = target.plant(factors[i], margins[i], weak)
     future = draft.future + root_rows * basis @ (planted - drafts)
-    return Problem.from_regression(Z, future, draft.l2_ratio, weights=draft.weights), coefs
+    return Problem.from_regression(draft.past, future, penalty=draft.penalty), coefs
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,7 @@ class _Claim:
     harsh: bool = False
     timeout: float = DEFAULT_TIMEOUT
     table: bool = False
+    penalty: str = "dwglasso"
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -46,7 +47,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
     marker = metafunc.definition.get_closest_marker("dwgref")
     claim = _Claim(*marker.args, **marker.kwargs) if marker else _Claim()
-    catalogue = Catalogue(claim.mode, claim.unsupported, claim.seed, claim.fresh, claim.harsh)
+    catalogue = Catalogue(claim.mode, claim.unsupported, claim.seed, claim.fresh, claim.harsh, claim.penalty)
     problems = [pytest.param((claim, catalogue, name), id=f"({name})") for name in catalogue]
     metafunc.parametrize(_FIXTURE, problems, indirect=True)
 

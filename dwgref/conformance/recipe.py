@@ -35,6 +35,7 @@ class Recipe:
     path: str = "coarse"
     start: str = "sparser"
     future: str = "planted"  # any other is left as it is drawn, and solved
+    penalty: str = "dwglasso"
     seed: int = 0
 
     @property

@@ -101,6 +101,8 @@ class Report:
     def summary(self, table: bool = True) -> str:
         """The table of all the problems that were run, the first failures, the notes and the verdict."""
         lines = [f"{self.solver} at an accuracy of {self.accuracy:g}, on seed {self.terms.seed}"]
+        if self.terms.penalty != Terms().penalty:
+            lines[0] += f", for the {self.terms.penalty} penalty"
         if self.terms.harsh:
             lines[0] += ", with the harsh problems"
         shown = [result for result in self.results if result.outcome != "not run"]

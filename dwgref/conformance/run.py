@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from tqdm import tqdm
@@ -39,6 +39,7 @@ def verify(
     seed: int = 0,
     fresh: int = 0,
     harsh: bool = False,
+    penalty: str = "dwglasso",
     only: str | Iterable[str] = (),
     timeout: float = DEFAULT_TIMEOUT,
     problems: Folder | None = None,
@@ -55,7 +56,7 @@ def verify(
         run in another, so that a crash or a time-out also fails only its problem.
     accuracy
         The relative error in the objective that it claims, from 1e-9 to 0.01.
-    unsupported, seed, fresh, harsh
+    unsupported, seed, fresh, harsh, penalty
         As for :class:`~dwgref.conformance.Catalogue`.
     mode
         With ``"path"`` it is called with ``(problem, lams)``, and with ``"warm-start"``,
@@ -73,12 +74,10 @@ def verify(
     >>> report.verdict, report.smallest.problem.n_series
     ('rejected', 1)
     """
-    catalogue = Catalogue(mode, unsupported, seed, fresh, harsh)
+    catalogue = Catalogue(mode, unsupported, seed, fresh, harsh, penalty)
     cases = catalogue if problems is None else files.Saved(problems)
-    if problems is not None and catalogue.terms not in (Terms(), Terms(cases.terms.mode), cases.terms):
-        raise ValueError(
-            f"The problems in {problems} have their own mode, seed and features. Leave those out."
-        )
+    if problems is not None:
+        _require_no_other_terms(catalogue.terms, cases.terms, problems)
     chosen = _chosen(cases, only)
     with closing(Trial.of(solver, accuracy, timeout)) as trial:
         trial.runner.start()
@@ -137,6 +136,14 @@ def _runner(solver: Solver) -> Function | Worker | Command:
     if not callable(solver):
         raise ValueError(f"solver must be a function, or its name as 'module:function', not {solver!r}.")
     return Function(solver)
+
+
+def _require_no_other_terms(asked: Terms, saved: Terms, folder: Folder) -> None:
+    defaults = asdict(Terms())
+    if any(value not in (defaults[name], getattr(saved, name)) for name, value in asdict(asked).items()):
+        raise ValueError(
+            f"The problems in {folder} have their own mode, penalty, seed and features. Leave those out."
+        )
 
 
 def _chosen(cases: Problems, only: str | Iterable[str]) -> set[str]:

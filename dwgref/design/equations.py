@@ -77,14 +77,15 @@ class Equations:
         )
 
     def fit(self, support: Bools) -> Filters:
-        """Each target on its groups in `support`, from the moments. Collinear ones share their effect.
+        """Each target on its groups or single columns in `support`. Collinear ones share their effect.
 
-        The rows would resolve the rounding error by which a total differs from its parts, and fit that too.
+        It works from the moments. The rows would resolve the rounding error by which a total differs from
+        its parts, and fit that too.
         """
         moments, width = self.moments, self.design.regressors.width
         sizes = moments.shared.past_size
         per_unit = np.divide(1, sizes, out=np.zeros(len(sizes)), where=sizes > 0)
-        counts = support.sum(axis=1) * width
+        counts = support.sum(axis=1) * (len(sizes) // support.shape[1])
         values, firsts = np.zeros(counts.sum()), np.cumsum(counts) - counts
         for targets, columns, grams in moments.batches(support):
             scaling = per_unit[columns]
@@ -95,8 +96,12 @@ class Equations:
             values[firsts[targets, None] + np.arange(columns.shape[1])] = coordinates @ whitening.swapaxes(
                 1, 2
             )
-        edge_targets, edge_sources = np.nonzero(support)
-        return Filters(edge_targets, edge_sources, values.reshape(-1, width), *support.shape)
+        by_group = support.reshape(len(support), len(sizes) // width, -1)
+        edges = by_group.any(axis=2)
+        lags = np.zeros((np.count_nonzero(edges), width))
+        lags[np.broadcast_to(by_group[edges], lags.shape)] = values
+        edge_targets, edge_sources = np.nonzero(edges)
+        return Filters(edge_targets, edge_sources, lags, *edges.shape)
 
     def residuals(
         self, filters: Filters, rows: Ints | None = None, *, doubts: bool = False

@@ -76,7 +76,7 @@ class Filters:
     def order(self) -> int:
         return self.values.shape[1]
 
-    def where(self, kept: Bools) -> "Filters":
+    def where(self, kept: Bools | Ints) -> "Filters":
         """Only the groups that are `kept`."""
         return replace(self, targets=self.targets[kept], sources=self.sources[kept], values=self.values[kept])
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from dwgref.convex.prox import LossProx
 from dwgref.design.accurate import exact_sums, rounded_once, rounded_once_error
 from dwgref.runtime.arrays import EPS, Floats
 
@@ -68,6 +70,11 @@ class Moments:
         within_a_block = rounded_once_error(max(lengths)) if accurately else EPS * max(lengths)
         rounding = within_a_block + EPS * (len(lengths) + 1)
         return cls(gram, cross, power, n_rows, width, np.sqrt(gram.diagonal()), np.sqrt(power), rounding)
+
+    @cached_property
+    def loss_prox(self) -> LossProx:
+        """The prox of the loss, whose factorisation serves every penalty and lambda."""
+        return LossProx(self.gram, self.cross.T)
 
     @property
     def swamped(self) -> bool:

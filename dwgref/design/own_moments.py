@@ -48,7 +48,8 @@ class OwnMoments:
 
     def batches(self, support: Bools) -> Iterator[tuple[Ints, Ints, Floats]]:
         """The stacks of :func:`batches`, each with the Gram matrices of its sets of columns."""
-        for targets, columns in batches(support, self.shared.width, self.cohorts):
+        width = len(self.shared.gram) // support.shape[1]  # 1 if it speaks of single columns
+        for targets, columns in batches(support, width, self.cohorts):
             grams = self.shared.gram[columns[:, :, None], columns[:, None]]
             for at in range(len(grams) if self.lost.losses else 0):
                 factor = self._factor(targets[at, 0], columns[at])

@@ -30,10 +30,9 @@ class Graph:
         """
         scores = self._scores[self._targets, self._sources]
         ranked = np.lexsort((-self._strengths, -scores))
-        columns = self.names[self._sources], self.names[self._targets], self._strengths, scores
-        return pd.DataFrame(
-            dict(zip(["source", "target", "strength", "score"], (c[ranked] for c in columns)))
-        )
+        columns = {"source": self.names[self._sources], "target": self.names[self._targets]}
+        columns |= {"strength": self._strengths, "score": scores, **self._details()}
+        return pd.DataFrame({name: column[ranked] for name, column in columns.items()})
 
     @property
     def adjacency(self) -> pd.DataFrame:
@@ -59,13 +58,13 @@ class Graph:
         )
 
     def to_networkx(self) -> Any:
-        """A ``networkx.DiGraph`` of all the series, whose edges carry `strength` and `score`."""
+        """A ``networkx.DiGraph`` of all the series, whose edges carry the other columns of `edges`."""
         import networkx
 
         graph = networkx.DiGraph()
         graph.add_nodes_from(self.names)
-        for source, target, strength, score in self.edges.itertuples(index=False):
-            graph.add_edge(source, target, strength=strength, score=score)
+        edges = self.edges
+        graph.add_edges_from(zip(edges.source, edges.target, edges.iloc[:, 2:].to_dict("records")))
         return graph
 
     def plot(
@@ -92,6 +91,10 @@ class Graph:
         from dwgref.graphs.drawing import draw_graph
 
         return draw_graph(self.names, self.edges, ax, positions, shade, most)
+
+    def _details(self) -> dict[str, Any]:
+        """Further columns of `edges`."""
+        return {}
 
     def _labelled(self, matrix: Any) -> pd.DataFrame:
         return pd.DataFrame(matrix, self.names.rename("source"), self.names.rename("target"), copy=False)

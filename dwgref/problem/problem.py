@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from dwgref.convex.prox import LossProx
 from dwgref.design.design import Design
 from dwgref.design.layouts import from_rows, to_rows
 from dwgref.design.least_squares import fitted_blocks
@@ -157,11 +156,6 @@ class Problem:
     def moments(self) -> Moments:
         """``Z'Z/T``, ``Y'Z/T`` and ``diag(Y'Y)/T``, on which the hand-written solvers work."""
         return self.design.moments
-
-    @cached_property
-    def loss_prox(self) -> LossProx:
-        """The prox of the loss, whose factorisation serves every lambda."""
-        return LossProx(self.moments.gram, self.moments.cross.T)
 
     @cached_property
     def lambda_max(self) -> float:

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from dwgref.design.curves import Curves
 from dwgref.design.design import Design
 from dwgref.design.lags import Lags
 from dwgref.design.layouts import Filters
@@ -44,6 +45,14 @@ class OwnPast:
     def depth(self) -> int:
         return self.coefs.shape[1]
 
+    def without(self, series: list[int]) -> "OwnPast | None":
+        kept = ~np.isin(self.series, series)
+        if not kept.any():
+            return None
+        return OwnPast(
+            self.series[kept], self.coefs[kept], self.remainders[:, kept], self.autocorrelation[kept]
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Background:
@@ -57,6 +66,8 @@ class Background:
         For each of the panel's rows, the inverse of the volatility that the series share.
     bursts
         Rows that are set aside.
+    curves
+        Nonlinear effects, which are taken off the targets. None of those has an `own_past` too.
     """
 
     own_past: OwnPast | None = None
@@ -65,10 +76,15 @@ class Background:
     bursts: Ints = field(default_factory=lambda: np.arange(0))
     factors: Estimate | None = None
     level_bias: LevelBias | None = None
+    curves: Curves | None = None
+
+    @property
+    def depth(self) -> int:
+        """How far back the series' own past and the curves reach."""
+        return max(self.own_past.depth if self.own_past else 0, self.curves.depth if self.curves else 0)
 
     def usable(self, panel: Panel, rows: Ints) -> Ints:
-        depth = max(self.exog_lags, self.own_past.depth if self.own_past else 0)
-        return rows[(panel.history[rows] >= depth) & ~np.isin(rows, self.bursts)]
+        return rows[(panel.history[rows] >= max(self.exog_lags, self.depth)) & ~np.isin(rows, self.bursts)]
 
     def own_lags(self, n_series: int) -> Ints:
         """How far each series' long autoregression goes back, or 0 if it has none."""
@@ -84,12 +100,13 @@ class Background:
         return series.lagged_exog(max(order, self.exog_lags))
 
     def with_own_past(self, filters: Filters) -> Filters:
-        """Add back the long autoregressions that were taken off the targets."""
-        if not (own := self.own_past):
-            return filters
-        values = np.pad(filters.values, [(0, 0), (0, max(own.depth - filters.order, 0))])
-        loops = np.flatnonzero((filters.targets == filters.sources) & np.isin(filters.targets, own.series))
-        values[loops, : own.depth] += own.coefs[np.searchsorted(own.series, filters.targets[loops])]
+        """With lags as far back as the `depth`, and the long autoregressions added back."""
+        values = np.pad(filters.values, [(0, 0), (0, max(self.depth - filters.order, 0))])
+        if own := self.own_past:
+            loops = np.flatnonzero(
+                (filters.targets == filters.sources) & np.isin(filters.targets, own.series)
+            )
+            values[loops, : own.depth] += own.coefs[np.searchsorted(own.series, filters.targets[loops])]
         return replace(filters, values=values)
 
     def regressors(self, series: Standardised, order: int, rows: Ints) -> Regressors:
@@ -140,7 +157,19 @@ class Background:
         regressors: Regressors = Lags(series.read, series.panel.n_series, order)
         if self.own_past:
             regressors = Retargeted(regressors, self.own_past.series, self.own_past.remainders)
+        if self.curves and self.curves.depth:
+            regressors = Retargeted(regressors, *_straightened(series, self.curves))
         return regressors if self.gains is None else Weighted(regressors, self.gains)
+
+
+def _straightened(series: Standardised, curves: Curves) -> tuple[Ints, Floats]:
+    """The targets that have curves, and what those leave of them."""
+    targets = np.unique(curves.targets)
+    remainders = series.read(slice(None), targets)
+    for rows in row_blocks(np.arange(curves.depth, len(remainders)), curves.readings.size + curves.n_series):
+        window = series.read(slice(rows[0] - curves.depth, rows[-1]))
+        remainders[rows] -= curves.effects(window, curves.depth + np.arange(len(rows)))[:, targets]
+    return targets, remainders
 
 
 def _net_of(absorbed: Absorbed, free: AtRows) -> AtRows:

@@ -34,6 +34,8 @@ class Selection:
         How many rows ``"stepwise"`` chose the graph without, because most series jump in them.
     at_grid_end
         Whether the choice fell at the ``"largest"`` or ``"smallest"`` lambda tried.
+    penalty
+        The name of the penalty that proposed the graph.
     order
         The number of lags at which sources were tried.
     orders
@@ -52,6 +54,7 @@ class Selection:
     misfits: tuple[str, ...] = ()
     burst_rows: int = 0
     at_grid_end: str | None = None
+    penalty: str = "dwglasso"
     l2_ratio: float = 0.0
     orders: pd.Series | None = field(default=None, repr=False)
     cause: str | None = None
@@ -59,3 +62,8 @@ class Selection:
     order_criterion: str | None = field(default=None, repr=False)
     curve: pd.Series | None = field(default=None, repr=False)
     score_name: str = field(default="score", repr=False)
+
+    @property
+    def chooses_lags(self) -> bool:
+        """Whether the penalty chose each edge's lags, up to the `order`."""
+        return self.penalty not in ("dwglasso", "joint")

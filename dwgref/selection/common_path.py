@@ -43,12 +43,12 @@ class CommonPath:
     def criteria(self) -> pd.DataFrame:
         """The `table`, with each refit's likelihood, AIC and BIC."""
         problem, table = self.refits.problem, self.table()
-        sizes, fitted = self.refits.sizes[:, : len(self.lams)], problem.moments.power > 0
+        coefficients, fitted = self.refits.coefficients[:, : len(self.lams)], problem.moments.power > 0
         n_rows, variances = self.refits.n_rows, self.refits.residuals[fitted, : len(self.lams)]
-        table["coefficients"] = self._groups() * problem.order
+        table["coefficients"] = coefficients.sum(axis=0)
         table["log_likelihood"] = -n_rows[fitted] / 2 @ (np.log(2 * np.pi * variances) + 1)
         table["aic"] = -2 * table.log_likelihood + 2 * table.coefficients
-        table["bic"] = -2 * table.log_likelihood + np.log(np.maximum(n_rows, 1)) @ sizes * problem.order
+        table["bic"] = -2 * table.log_likelihood + self.refits.prices @ coefficients
         return table
 
     def lowest(self, table: pd.DataFrame, criterion: str) -> Choice:

@@ -66,13 +66,14 @@ def add_and_drop(
 ) -> tuple[Bools, Floats]:
     """The `targets`' rows of the graph after up to `moves` changes each, and of the scores."""
     critical = critical_values(level, proposer.order)
-    task = partial(_search_block, scoring=_scoring(proposer), critical=critical, moves=moves)
+    task = partial(_search_block, scoring=scoring_of(proposer), critical=critical, moves=moves)
     targets = np.arange(proposer.n_series) if targets is None else targets
     blocks = proposer.workers.map(task, targets, support, label="Refitting")
     return np.vstack([graph for graph, _ in blocks]), np.vstack([scores for _, scores in blocks])
 
 
-def _scoring(proposer: Proposer) -> kernels.Scoring:
+def scoring_of(proposer: Proposer) -> kernels.Scoring:
+    """What the likelihood ratios are corrected for."""
     moments, spare_rows = proposer.design.moments, proposer.design.spare_rows
     series = np.arange(proposer.n_series)
     first_lag = series * proposer.order

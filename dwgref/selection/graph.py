@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
+from dwgref.penalties.names import is_euclidean, name_of
 from dwgref.problem.certificate import Certificate
 from dwgref.runtime.arrays import Bools, Floats, Ints
 from dwgref.runtime.errors import SolverError
@@ -12,8 +14,10 @@ from dwgref.selection.choice import Selection
 from dwgref.selection.errors import Errors
 from dwgref.selection.evidence import evidence
 from dwgref.selection.explanations.search import adapted, first_look, for_refit, second_look
+from dwgref.selection.general_path import used_columns
 from dwgref.selection.misfit import misfits
 from dwgref.selection.missing_sources import where_sources_are_known
+from dwgref.selection.nonlinear.widening import Widened, widen, with_curves_refitted
 from dwgref.selection.order import largest_order, select_order
 from dwgref.selection.proposer import Point, Proposer
 from dwgref.selection.rule import Choice, Rule
@@ -25,10 +29,12 @@ from dwgref.solvers.solution import polished
 class ChosenGraph:
     """`support` and `scores` are indexed [target, source].
 
-    It was chosen against `background`, and is to be refitted in the equations of `refitting`.
+    It was chosen against `background`, and is to be refitted in the equations of `refitting`, on the groups
+    or single columns that are `refitted`.
     """
 
     support: Bools
+    refitted: Bools
     scores: Floats
     selection: Selection
     background: Background
@@ -37,13 +43,13 @@ class ChosenGraph:
 
 @dataclass(frozen=True)
 class Request:
-    """What the user asked for, and the series that look `smoothed`. `order` excludes `max_order`."""
+    """What the user asked for. `order` excludes `max_order`."""
 
     rule: Rule
     order: int | None
     max_order: int | None
     adjust: bool
-    smoothed: Ints
+    nonlinear: bool = False
 
     @property
     def order_rule(self) -> Rule:
@@ -52,20 +58,38 @@ class Request:
     def at_best_order(self, proposer: Proposer) -> tuple[Proposer, pd.Series | None]:
         if self.order is not None:
             return proposer.at(self.order), None
-        order, criteria = select_order(
-            proposer, self.order_rule, self.max_order or largest_order(proposer.series)
-        )
+        largest = self.max_order or largest_order(proposer.series)
+        if not is_euclidean(proposer.penalty):  # it chooses each edge's lags itself
+            return proposer.at(largest), None
+        order, criteria = select_order(proposer, self.order_rule, largest)
         return proposer.at(order), criteria
 
 
-def choose_graph(request: Request, proposer: Proposer) -> ChosenGraph:
-    proposer, orders, choice = _choose(request, proposer)
+def choose_graph(request: Request, proposer: Proposer, smoothed: Ints) -> ChosenGraph:
+    """`smoothed` holds the series that look so."""
+    proposer, orders, choice = _choose(request, proposer, smoothed)
+    selection = certified_selection(request, proposer, choice, orders)
+    scores = evidence(proposer, choice.support) if choice.scores is None else choice.scores
+    refitting = for_refit(proposer, choice.support, request.order or request.max_order)
+    if refitting.background.curves and refitting is not proposer:
+        refitting = with_curves_refitted(refitting, choice.support)
+    refitted = choice.support
+    if not is_euclidean(proposer.penalty):
+        used = np.any([used_columns(point.problem, point.filters) for point in choice.points], axis=0)
+        refitted = used & choice.support.repeat(proposer.order, axis=1)
+    return ChosenGraph(choice.support, refitted, scores, selection, proposer.background, refitting)
+
+
+def certified_selection(
+    request: Request, proposer: Proposer, choice: Choice, orders: pd.Series | None
+) -> Selection:
+    """The record of a `choice`, once every solution that it came from is certified."""
     rule = request.rule
     if not choice.points:
         raise SolverError(f"The rule {rule.name!r} gave no solution to certify its graph by.")
     certificates = [_certificate(point, proposer.tol) for point in choice.points]
     worst = max(certificates, key=lambda certificate: certificate.gap)
-    selection = Selection(
+    return Selection(
         rule=rule.name,
         table=choice.table,
         gap=worst.gap,
@@ -76,6 +100,7 @@ def choose_graph(request: Request, proposer: Proposer) -> ChosenGraph:
         misfits=choice.misfits,
         burst_rows=len(proposer.background.bursts),
         at_grid_end=choice.at_grid_end,
+        penalty=name_of(choice.points[0].problem.penalty),
         l2_ratio=proposer.penalty.l2_ratio,
         orders=orders,
         cause=worst.cause,
@@ -84,16 +109,15 @@ def choose_graph(request: Request, proposer: Proposer) -> ChosenGraph:
         curve=rule.curve(choice),
         score_name=rule.score_name,
     )
-    scores = evidence(proposer, choice.support) if choice.scores is None else choice.scores
-    refitting = for_refit(proposer, choice.support, request.order or request.max_order)
-    return ChosenGraph(choice.support, scores, selection, proposer.background, refitting)
 
 
-def _choose(request: Request, proposer: Proposer) -> tuple[Proposer, pd.Series | None, Choice]:
+def _choose(
+    request: Request, proposer: Proposer, smoothed: Ints
+) -> tuple[Proposer, pd.Series | None, Choice]:
     """The graph is chosen a second time only if the errors of the first call for a richer background."""
     rule = request.rule
     if request.adjust:
-        proposer = proposer.against(first_look(proposer.at(request.order or 1), request.smoothed))
+        proposer = proposer.against(first_look(proposer.at(request.order or 1), smoothed))
     if proposer.series.panel.has_gaps:
         proposer = where_sources_are_known(request.at_best_order(proposer)[0])
     proposer, orders = request.at_best_order(proposer)
@@ -112,6 +136,10 @@ def _choose(request: Request, proposer: Proposer) -> tuple[Proposer, pd.Series |
             proposer = proposer.against(adapted(proposer, findings.support))
             choice = rule.choose(proposer)
             errors = Errors.of(proposer, choice.support)
+    if request.nonlinear:
+        longest = request.order or request.max_order or largest_order(proposer.series)
+        proposer, choice, doubt = widen(Widened(proposer, choice, doubt), rule, longest)
+        errors = Errors.of(proposer, choice.support)
     found = misfits(proposer, choice.support, errors, request.adjust, doubt)
     return proposer, orders, replace(choice, misfits=found)
 

@@ -8,6 +8,7 @@ from dwgref.runtime.wording import counted, listing, option
 from dwgref.selection.errors import Errors
 from dwgref.selection.explanations.own_past import unwhite_series
 from dwgref.selection.late_lags import late_effects
+from dwgref.selection.nonlinear.probe import strongest_sign
 from dwgref.selection.proposer import Proposer
 from dwgref.series.autoregression import deepest
 from dwgref.series.blocks import BLOCK_CELLS
@@ -17,6 +18,7 @@ _LATE_LAGS = 24  # at least; twice the order if that is more
 _LATE_COLUMNS = 5000  # series times lags
 _LATE_CELLS = 200_000  # series times rows
 _FEWEST_LATE_ROWS = 1000
+_CURVED_LAGS = 2
 _MOST_PAIRS = 2000  # that are watched for a change
 _UNEVEN = 1.3  # times a series' usual variance, where its response moves
 _FILTERED = 0.05  # the share of its error on one lag that many lags leave of a filtered series
@@ -29,6 +31,7 @@ def misfits(
     found = [
         _late_edges(proposer, errors),
         _autocorrelation(proposer, errors),
+        _curvature(proposer, errors),
         _shared_movement(proposer, errors, adjusted),
         doubt,
         _change(proposer, support, errors),
@@ -68,6 +71,20 @@ def _autocorrelation(proposer: Proposer, errors: Errors) -> str | None:
     if not len(unwhite):
         return None
     return f"The errors of {listing(proposer.series.panel.names[unwhite])} still depend on their own past."
+
+
+def _curvature(proposer: Proposer, errors: Errors) -> str | None:
+    if proposer.background.curves:
+        return None
+    sign = strongest_sign(proposer, errors, range(1, _CURVED_LAGS + 1), _LEVEL)
+    if sign is None:
+        return None
+    names = proposer.series.panel.names
+    sources = " times ".join(str(names[source]) for source in sign.sources)
+    return (
+        f"The errors of {names[sign.target]} depend on {sources} at lag {sign.lag} in a way that is not "
+        f"linear. Try {option('nonlinear', True)}."
+    )
 
 
 def _shared_movement(proposer: Proposer, errors: Errors, adjusted: bool) -> str | None:

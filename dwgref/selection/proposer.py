@@ -1,7 +1,8 @@
-"""What every rule chooses among: DWGLASSO's paths at one order, with the refit of each point."""
+"""What every rule chooses among: a penalty's paths at one order, with the refit of each point."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,11 +13,13 @@ from dwgref.design.own_moments import OwnMoments
 from dwgref.design.reshaped import Remembered, Retargeted
 from dwgref.factors.estimation import Estimate
 from dwgref.penalties import Penalty
+from dwgref.penalties.names import is_euclidean
 from dwgref.problem.problem import Problem
 from dwgref.runtime.arrays import Bools, Floats, Ints
 from dwgref.runtime.memory import require_memory
 from dwgref.runtime.workers import StopFlag, Workers
 from dwgref.selection.background import Background
+from dwgref.selection.general_path import general_refits, general_traces
 from dwgref.selection.kernels import path_residuals
 from dwgref.selection.level_bias import Leak, LevelBias
 from dwgref.series.blocks import row_blocks
@@ -44,6 +47,14 @@ class Point:
         return self.filters.support() | self.problem.penalty.free
 
 
+class Refits(NamedTuple):
+    """As in `RefitPath`."""
+
+    residuals: Floats
+    coefficients: Ints
+    n_rows: Ints
+
+
 @dataclass(frozen=True, eq=False)
 class RefitPath:
     """Some targets' paths. Each table has a row for each of them, and a column for each lambda.
@@ -52,8 +63,8 @@ class RefitPath:
     ----------
     solved
         The points that were reached, and solved to the tolerance.
-    sizes
-        The number of sources, the target's own lags included.
+    sizes, coefficients
+        The numbers of sources and of the refit's coefficients, the target's own lags included.
     residuals
         The refit's mean square, over the `n_rows` that its target has. It is infinite where a point is
         unsolved or nearly interpolates.
@@ -65,7 +76,13 @@ class RefitPath:
     solved: Bools
     sizes: Ints
     residuals: Floats
+    coefficients: Ints
     n_rows: Ints
+
+    @property
+    def prices(self) -> Floats:
+        """BIC's, for each target: the log of the rows that one of its coefficients rests on."""
+        return np.log(np.maximum(self.n_rows / self.problem.penalty.n_parts, 1))
 
     def filters(self, points: int | Ints) -> Filters:
         """The coefficients in one column, or in one for each row."""
@@ -166,7 +183,7 @@ class Proposer:
 
     @cached_property
     def problem(self) -> Problem:
-        """What DWGLASSO solves."""
+        """What the solver is given."""
         design = self._completed() if self.equations.has_gaps else self.design
         return Problem(design, self.penalty, self.series.panel.names)
 
@@ -186,13 +203,20 @@ class Proposer:
 
     @cached_property
     def workers(self) -> Workers[Workload]:
-        rotated = rotate(self.problem) if self.solves else None
+        rotated = rotate(self.problem) if self.solves and is_euclidean(self.penalty) else None
         return Workers(Workload(self.equations.moments, self.penalty.weights, rotated), self.n_jobs)
 
     @property
-    def most_sources(self) -> int:
+    def spare_rows(self) -> int:
         """For a target that has every row."""
-        return min(self.n_series, most_sources(self.design.spare_rows, self.order))
+        return self.design.spare_rows
+
+    @property
+    def most_sources(self) -> int:
+        """That can be refitted. Where each edge keeps only some of its lags, that may be one for each."""
+        return min(
+            self.n_series, most_sources(self.spare_rows, self.order if is_euclidean(self.penalty) else 1)
+        )
 
     @cached_property
     def entry_levels(self) -> Floats:
@@ -210,15 +234,26 @@ class Proposer:
         """
         targets = np.arange(self.n_series) if targets is None else targets
         lams = np.broadcast_to(lams, (self.n_series, lams.shape[-1]))
-        task = partial(_trace_and_refit, tol=self.tol, limit=limit)
-        blocks = self.workers.map(task, targets, lams, label=f"Order {self.order}")
-        traces = Traces.joined([traces for traces, _ in blocks])
-        residuals = np.vstack([residuals for _, residuals in blocks])
+        traces, refits = self.follow(lams, limit, targets)
         solved = traces.solved(self.tol)
-        residuals[~solved] = np.inf
-        sizes = np.maximum(traces.counts, self.penalty.free.sum(axis=1)[targets, None])
-        n_rows = self.equations.n_rows[targets]
-        return RefitPath(self.problem, lams[targets], traces, solved, sizes, residuals, n_rows)
+        refits.residuals[~solved] = np.inf
+        return RefitPath(self.problem, lams[targets], traces, solved, self.sizes(traces), *refits)
+
+    def follow(self, lams: Floats, limit: int | None, targets: Ints) -> tuple[Traces, Refits]:
+        """The work of `path`, for `lams` with a row for each series."""
+        if is_euclidean(self.penalty):
+            task = partial(_trace_and_refit, tol=self.tol, limit=limit)
+            blocks = self.workers.map(task, targets, lams, label=f"Order {self.order}")
+            traces = Traces.joined([traces for traces, _ in blocks])
+            residuals = np.vstack([residuals for _, residuals in blocks])
+            coefficients = self.sizes(traces) * self.order
+        else:
+            traces = general_traces(self.problem, lams, targets, self.tol, limit)
+            residuals, coefficients = general_refits(self.problem, self.equations, traces)
+        return traces, Refits(residuals, coefficients, self.equations.n_rows[targets])
+
+    def sizes(self, traces: Traces) -> Ints:
+        return np.maximum(traces.counts, self.penalty.free.sum(axis=1)[traces.targets, None])
 
 
 def most_sources(spare_rows: int, order: int) -> int:
@@ -237,7 +272,12 @@ def _trace_and_refit(
 ) -> tuple[Traces, Floats]:
     assert workload.rotated is not None
     traces = trace(workload.rotated, targets, stop, lams=lams, tol=tol, limit=limit, max_sweeps=_MAX_SWEEPS)
-    moments, residuals = workload.moments, np.full(traces.counts.shape, np.inf)
+    return traces, refit_residuals(workload.moments, traces, stop)
+
+
+def refit_residuals(moments: OwnMoments, traces: Traces, stop: StopFlag) -> Floats:
+    """The mean square of each point's refit on all its sources' lags."""
+    targets, residuals = traces.targets, np.full(traces.counts.shape, np.inf)
     starts = np.r_[0, np.maximum(traces.counts, 0).sum(axis=1).cumsum()]
     for run, lost in moments.runs(targets):
         counts, spare_rows = traces.counts[run], moments.spare_rows[targets[run]].max(initial=0)
@@ -249,4 +289,4 @@ def _trace_and_refit(
             np.require(stop, requirements="W"), residuals[run],
         )  # fmt: skip
         residuals[run][~refittable] = np.inf
-    return traces, residuals / moments.shares[targets, None]
+    return residuals / moments.shares[targets, None]

@@ -49,7 +49,7 @@ def admm(
     """
     g = problem.penalty.at(lam)
     ridge, _ = g.ridge_range  # f takes the ridge term that all groups share (Prop. 3.14), and g the rest
-    loss_prox = problem.loss_prox
+    loss_prox = problem.moments.loss_prox
     adaptive = mu is None
     first = _first_step(loss_prox) if mu is None else number_in("mu", mu, 0, closed=False)
     step = np.full((problem.n_series, 1), first)

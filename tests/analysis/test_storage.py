@@ -54,7 +54,12 @@ def test_a_saved_network_opens_whole(tmp_path, make):
 
 @pytest.mark.parametrize(
     ("version", "name"),
-    [*((1, name) for name in ("hourly", "cv", "intensity", "bic", "burst")), (2, "exog"), (3, "month_ends")],
+    [
+        *((1, name) for name in ("hourly", "cv", "intensity", "bic", "burst")),
+        (2, "exog"),
+        (3, "month_ends"),
+        (4, "ragged"),
+    ],
 )
 def test_earlier_versions_keep_opening(version, name, tmp_path):
     """Earlier code saved these files, and computed what is expected. They are never to be written again."""
@@ -111,7 +116,7 @@ def test_a_file_holds_exactly_the_documented_fields(tmp_path):
     fit(chain()).save(tmp_path / "net")
     with np.load(tmp_path / "net") as archive:
         header = json.loads(archive["header"].tobytes())
-    assert header["version"] == 4
+    assert header["version"] == 5
     assert " ".join(header["fields"]) == (
         "series scores not_identifiable notes edge_targets edge_sources edge_lags centre scale terms "
         "term_levels free_coefficients exog exog_centre exog_scale noise_sd residuals residual_runs n_rows "
@@ -122,7 +127,7 @@ def test_a_file_holds_exactly_the_documented_fields(tmp_path):
         "steps trial_gains response_sizes level_bias "
         "lagged_exog_coefficients last_exog rounded own_lags weighted "
         "rows_set_aside factor_loadings factor_delays factor_courses factor_times factor_effects "
-        "factor_transition factor_gain factor_state edge_order misfits"
+        "factor_transition factor_gain factor_state edge_order misfits penalty curves"
     )
 
 

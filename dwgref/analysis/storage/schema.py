@@ -1,4 +1,4 @@
-"""Format version 4: its fields, and where each lives in today's objects.
+"""Format version 5: its fields, and where each lives in today's objects.
 
 The objects may change freely, along with `fields_of` and `result_from`. Changing `FIELDS` is a new version.
 """
@@ -11,6 +11,7 @@ from dwgref.analysis.adjustments import Adjustments
 from dwgref.analysis.ending import Ending
 from dwgref.analysis.factors import Factors, FactorState
 from dwgref.analysis.model import Model, Noise, Result
+from dwgref.analysis.nonlinearity import Nonlinearity
 from dwgref.analysis.storage.kinds import (
     ARRAY,
     INDEX,
@@ -25,6 +26,7 @@ from dwgref.analysis.storage.kinds import (
     record,
     scalar,
 )
+from dwgref.design.curves import Curves, Shapes
 from dwgref.design.layouts import Filters
 from dwgref.selection.choice import Selection
 from dwgref.series.adjustment import Gain, Log, Step
@@ -108,6 +110,9 @@ FIELDS: dict[str, Kind] = {
     "factor_state": ARRAY,
     "edge_order": COUNT,
     "misfits": list_of(TEXT),
+    "penalty": TEXT,
+    # Shapes' middles, spreads and extents; pieces' targets, readings and coefficients; strengths; means.
+    "curves": optional(record(*[ARRAY] * 8)),
 }
 
 
@@ -195,7 +200,27 @@ def fields_of(result: Result) -> dict[str, Any]:
         "factor_state": model.factor_state.value,
         "edge_order": selection.order,
         "misfits": selection.misfits,
+        "penalty": selection.penalty,
+        "curves": model.nonlinearity and _curve_arrays(model.nonlinearity),
     }
+
+
+def _curve_arrays(nonlinearity: Nonlinearity) -> list[Any]:
+    curves, shapes = nonlinearity.curves, nonlinearity.curves.shapes
+    of_shapes = [shapes.middle, shapes.spread, shapes.extent]
+    return [
+        *of_shapes,
+        curves.targets,
+        curves.readings,
+        curves.coefs,
+        nonlinearity.strengths,
+        nonlinearity.typical,
+    ]
+
+
+def _nonlinearity(arrays: list[Any]) -> Nonlinearity:
+    middle, spread, extent, targets, readings, coefs, strengths, typical = arrays
+    return Nonlinearity(Curves(Shapes(middle, spread, extent), targets, readings, coefs), strengths, typical)
 
 
 def result_from(fields: dict[str, Any]) -> Result:
@@ -243,6 +268,7 @@ def _model(fields: dict[str, Any]) -> Model:
             fields["factor_state"],
         ),
         adjustments=_adjustments(fields),
+        nonlinearity=fields["curves"] and _nonlinearity(fields["curves"]),
     )
 
 
@@ -282,6 +308,7 @@ def _selection(fields: dict[str, Any]) -> Selection:
         misfits=tuple(fields["misfits"]),
         burst_rows=fields["burst_rows"],
         at_grid_end=fields["at_grid_end"],
+        penalty=fields["penalty"],
         l2_ratio=fields["l2_ratio"],
         orders=fields["order_criteria"],
         cause=fields["gap_cause"],

@@ -74,5 +74,4 @@ def _criteria(path: RefitPath) -> Floats:
     candidates = (~penalty.forbidden).sum(axis=1)[targets, None] - n_free
     edges = path.sizes - n_free
     log_graphs = -np.log1p(candidates) - special.betaln(candidates - edges + 1, edges + 1)
-    coefficients = path.sizes * path.problem.order
-    return n_rows * np.log(path.residuals) + coefficients * np.log(n_rows) + 2 * log_graphs
+    return n_rows * np.log(path.residuals) + path.coefficients * path.prices[:, None] + 2 * log_graphs

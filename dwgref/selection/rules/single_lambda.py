@@ -10,6 +10,7 @@ import pandas as pd
 from dwgref.design.design import Design
 from dwgref.design.equations import Equations
 from dwgref.design.layouts import Filters
+from dwgref.penalties.names import is_euclidean
 from dwgref.runtime.arguments import lambdas, number_in
 from dwgref.runtime.arrays import Floats
 from dwgref.runtime.errors import SolverError
@@ -20,6 +21,7 @@ from dwgref.selection.rule import Choice, Rule
 
 _GRID = np.geomspace(1, 1e-3, 80)
 _FIRST_LIMIT = 48  # sources; a path that has not passed its best point by then is followed further
+_FIRST_SLOW_LIMIT = 16  # without the compiled solver
 _GROWTH = 3
 _SAME_LIKELIHOOD = 1e-6
 _FOLDS = 5
@@ -51,7 +53,10 @@ class BIC(_OnAGrid):
     criterion_name = "BIC"
 
     def choose(self, proposer: Proposer) -> Choice:
-        grid, limit = self.grid(proposer), _FIRST_LIMIT
+        grid, limit = (
+            self.grid(proposer),
+            _FIRST_LIMIT if is_euclidean(proposer.penalty) else _FIRST_SLOW_LIMIT,
+        )
         while True:
             path = CommonPath.follow(proposer, grid, min(limit, proposer.most_sources), refittable=True)
             table = path.criteria()
@@ -181,7 +186,7 @@ class Fixed(Rule):
 
 
 def _most_refittable(proposer: Proposer) -> int:
-    return (proposer.design.spare_rows - 1) // proposer.order
+    return (proposer.spare_rows - 1) // proposer.order
 
 
 def _require_refittable(proposer: Proposer, n_sources: int, setting: str) -> None:

@@ -1,0 +1,1 @@
+"""Widening the default rule's equations with smooth functions of the lags, and with products."""
