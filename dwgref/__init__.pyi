@@ -16,6 +16,7 @@ from .classical.criteria import order_criteria as order_criteria
 from .classical.geweke import geweke as geweke
 from .classical.granger import granger_test as granger_test
 from .classical.granger import granger_tests as granger_tests
+from .conformance.laws.check import check_penalty as check_penalty
 from .conformance.run import verify as verify
 from .graphs.metrics import roc_curve as roc_curve
 from .graphs.metrics import score_graph as score_graph

@@ -23,6 +23,7 @@ from dwgref.selection.priors import Edges, edge_mask, prior_weights, share_among
 from dwgref.selection.proposer import Proposer
 from dwgref.selection.rule import Rule
 from dwgref.selection.rules import as_rule
+from dwgref.selection.rules.extended_bic import ExtendedBIC
 from dwgref.selection.rules.single_lambda import BIC, CrossValidation
 from dwgref.selection.rules.stepwise import Stepwise
 from dwgref.series.adjustment import Adjusted, adjusted, unadjusted
@@ -32,6 +33,8 @@ from dwgref.series.door import DataOptions, as_panel
 from dwgref.series.panel import Panel
 from dwgref.series.standardised import Standardised
 from dwgref.series.usage import notes_at, notes_on_bridges, require_rows
+
+_DEFAULT_RULES: dict[type[Penalty], type[Rule]] = {DWGLASSO: Stepwise, Joint: BIC}
 
 
 def fit(
@@ -73,10 +76,11 @@ def fit(
         ``"aic"``, ``"ebic"``, ``"cv"``, ``"intensity"`` (the thesis's) or ``"fixed"``. Or a
         :class:`~dwgref.selection.rule.Rule` of your own.
     penalty
-        In place of DWGLASSO's, and then BIC is the default rule. ``"hierarchical"`` gives each edge its own
-        order, up to `order` or `max_order`. ``"lasso"`` and ``"sparse-group"`` keep any lags. ``"joint"``
-        finds one graph for all the trials, and fits each by itself: see :attr:`Network.data_sets`. An object
-        from :mod:`dwgref.penalties` sets parameters, as in ``Joint(periods=4)``, and may be your own.
+        In place of DWGLASSO's. ``"hierarchical"`` gives each edge its own order, up to `order` or
+        `max_order`, and ``"lasso"`` and ``"sparse-group"`` keep any lags; their default rule is ``"ebic"``.
+        ``"joint"`` finds one graph for all the trials, by ``"bic"``, and fits each by itself: see
+        :attr:`Network.data_sets`. An object from :mod:`dwgref.penalties` sets parameters, as in
+        ``Joint(periods=4)``, and may be your own.
     nonlinear
         Whether a source may also act through smooth functions of its lags, and through products with the
         target's other sources. `edges` then says which are `linear`, and :meth:`Network.shape` gives their
@@ -148,7 +152,7 @@ def fit(
     [['a', 'b']]
     """
     penalty = as_penalty(penalty)
-    default_rule = Stepwise if type(penalty) is DWGLASSO else BIC
+    default_rule = _DEFAULT_RULES.get(type(penalty), ExtendedBIC)
     rule = as_rule(select, default_rule, fdr=fdr, threshold=threshold, lam=lam, lams=lams)
     _require_to_go_together(penalty, rule, flag("nonlinear", nonlinear))
     adjust = flag("adjust", adjust) and rule.adjusts
@@ -211,7 +215,7 @@ def _require_to_go_together(penalty: Penalty, rule: Rule, nonlinear: bool) -> No
             "For the convex form, pass the penalty to dwgref.Problem.from_series, and solve that."
         )
     if (rule.adjusts and type(penalty) is not DWGLASSO) or (is_joint and isinstance(rule, CrossValidation)):
-        raise ValueError(f"{option('select', rule.name)} does not go with {chosen}. Its default is 'bic'.")
+        raise ValueError(f"{option('select', rule.name)} does not go with {chosen}. Try 'bic' or 'ebic'.")
     if np.any(penalty.weights != 1):
         raise ValueError("fit sets the penalty's weights itself. Use require and forbid.")
 

@@ -136,7 +136,7 @@ def _selection(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("choosing the graph").add_argument
     add("--select", metavar="NAME", help="stepwise (default), bic, aic, ebic, cv, intensity or fixed")
     add("--penalty", metavar="NAME",
-        help="hierarchical, joint, lasso or sparse-group; the default rule is then bic")  # fmt: skip
+        help="dwglasso (default), hierarchical, joint, lasso or sparse-group")  # fmt: skip
     add("--periods", type=int, metavar="N", help="fit a joint graph to this many periods of each trial")
     add("--nonlinear", action="store_true", help="let sources act through curves and products too")
     add("--fdr", type=float, help="the share of false edges that the default rule aims at (default: 0.05)")

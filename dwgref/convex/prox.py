@@ -9,7 +9,7 @@ from dwgref.convex.norms import group_norms
 from dwgref.runtime.arrays import EPS, Floats
 
 _MOST_STEPS = 50  # of Newton's method, which needs about six
-_SETTLED = 1e-14  # the relative size of its last step
+_SETTLED = 1e-9  # the relative size of a step, after which the error is about its square
 _MARGINS = EPS * 4.0 ** np.arange(1, 28)
 
 
@@ -77,21 +77,27 @@ def dual_norm_from_prox(
     5.0
     """
     size = np.abs(v).max(axis=0)
-    v = v / np.where(size > 0, size, 1.0)
-    level = np.zeros(size.shape)
+    units = (v / np.where(size > 0, size, 1.0)).reshape(len(v), 1, -1)
+    level = np.zeros(units.shape[1:])
+    rising = np.arange(level.size)
     for _ in range(_MOST_STEPS):
-        x = prox(v, level)
+        groups, before = units[:, :, rising], level[:, rising]
+        x = prox(groups, before)
         length = norm(x)
-        before, level = level, np.fmax(level, (v * x).sum(axis=0) / np.where(length > 0, length, 1.0))
-        if (level - before <= _SETTLED * level).all():
+        level[:, rising] = np.fmax(before, (groups * x).sum(axis=0) / np.where(length > 0, length, 1.0))
+        rising = rising[(level[:, rising] > (1 + _SETTLED) * before)[0]]
+        if not len(rising):
             break
+
+    outside = np.arange(level.size)
     for margin in _MARGINS:
-        outside = prox(v, level).any(axis=0)
-        if not outside.any():
+        level[:, outside] *= 1 + margin
+        outside = outside[prox(units[:, :, outside], level[:, outside]).any(axis=(0, 1))]
+        if not len(outside):
             break
-        level = level * (1 + margin * outside)
+    level[:, outside] = np.inf
     rounding = EPS * (len(v) + 2)  # in the prox
-    return np.where(outside, np.inf, level * size * (1 + rounding))
+    return level.reshape(size.shape) * np.where(size > 0, size, 1.0) * (1 + rounding)
 
 
 class LossProx:

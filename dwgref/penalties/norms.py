@@ -78,13 +78,23 @@ class Hierarchical(Penalty):
     """
 
     def group_norm(self, groups: Floats) -> Floats:
-        return np.hypot.accumulate(np.abs(groups[::-1]), axis=0).sum(axis=0)
+        unit = _unit(groups)
+        return unit * np.sqrt(np.cumsum((groups[::-1] / unit) ** 2, axis=0)).sum(axis=0)
 
     def group_prox(self, groups: Floats, threshold: Floats) -> Floats:
         """Shrink the last lag, then the last two, and so on. Each lag takes the factors of all its tails."""
+        unit = _unit(groups)
+        with np.errstate(over="ignore"):
+            squares, threshold = (groups / unit) ** 2, threshold / unit
         factors, tail = np.empty(groups.shape), np.zeros(groups.shape[1:])
         for lag in reversed(range(len(groups))):
-            length = np.hypot(groups[lag], tail)
+            length = np.sqrt(squares[lag] + tail**2)
             tail = np.maximum(length - threshold, 0)
             factors[lag] = tail / np.where(length > 0, length, 1)
         return groups * factors.cumprod(axis=0)
+
+
+def _unit(groups: Floats) -> Floats:
+    """Each group's size, in which its squares neither overflow nor underflow."""
+    largest = np.abs(groups).max(axis=0)
+    return np.where(largest > 0, largest, 1.0)

@@ -22,8 +22,9 @@ class Penalty(ABC):
     A subclass states the norm N by `group_norm` and `group_prox`. Its dual norm, the weights, the ridge term,
     and free and forbidden groups are handled here, once. One that has parameters is a frozen dataclass.
 
-    Every array is indexed ``[lag - 1, target, source]``, so a group runs along axis 0. `value`, `dual_norm`
-    and `conjugate` give a number for each target.
+    Every array is indexed ``[lag - 1, target, source]``, so a group runs along axis 0. The ``group_`` methods
+    may be given any of the groups, and treat all alike. `value`, `dual_norm` and `conjugate` give a number
+    for each target.
 
     Attributes
     ----------

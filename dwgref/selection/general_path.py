@@ -11,34 +11,40 @@ from dwgref.runtime.arrays import Bools, Floats, Ints
 from dwgref.runtime.workers import progress_bar
 from dwgref.selection.kernels import RESIDUAL_FLOOR
 from dwgref.solvers.admm import admm
+from dwgref.solvers.solution import Solution
 from dwgref.solvers.traces import Traces
 
 _MAX_ITER = 20_000
 _TINY = 1e-300
 
 
+def general_solution(problem: Problem, lams: Floats, tol: float, start: Floats) -> Solution:
+    """With a lambda for each target."""
+    scaled = replace(problem, penalty=problem.penalty.at(lams))
+    return admm(scaled, 1.0, tol=tol, max_iter=_MAX_ITER, start=start)
+
+
 def general_traces(problem: Problem, lams: Floats, targets: Ints, tol: float, limit: int | None) -> Traces:
     """As the compiled solver would leave them, for `lams` as [series, point]. ADMM takes all targets at once.
 
     One that is not wanted, or has passed `limit` sources, rests at its first lambda. If all have the same
-    lambdas, nothing is of use beyond the point at which the first stops.
+    lambdas, they stop together, once their mean has passed it.
     """
     together = not np.ptp(lams, axis=0).any()
-    tol = tol if together else tol / problem.n_series  # since solutions from many points will be joined
     counts, gaps = np.full(lams.shape, -1), np.zeros(lams.shape)
     going, coefs = np.isin(np.arange(problem.n_series), targets), np.zeros(problem.design.shape)
     found: list[Filters] = []
     with progress_bar(lams.shape[1], "Solving", "lambdas") as bar:
         for point in range(lams.shape[1]):
-            penalty = problem.penalty.at(np.where(going, lams[:, point], lams[:, 0]))
-            solution = admm(replace(problem, penalty=penalty), 1.0, tol=tol, max_iter=_MAX_ITER, start=coefs)
+            solution = general_solution(problem, np.where(going, lams[:, point], lams[:, 0]), tol, coefs)
             coefs = solution.coefs
             found.append(solution.filters.where(going[solution.filters.targets]))
             counts[going, point] = coefs.any(axis=0).sum(axis=1)[going]
             gaps[:, point] = 0 if solution.converged or solution.cause else np.inf
-            going &= counts[:, point] <= (problem.n_series if limit is None else limit)
+            sizes = counts[targets, point].mean() if together else counts[:, point]
+            going &= sizes <= (problem.n_series if limit is None else limit)
             bar.update()
-            if not (going[targets].all() if together else going.any()):
+            if not going.any():
                 break
 
     joined = Filters.joined(found)

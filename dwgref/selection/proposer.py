@@ -19,7 +19,7 @@ from dwgref.runtime.arrays import Bools, Floats, Ints
 from dwgref.runtime.memory import require_memory
 from dwgref.runtime.workers import StopFlag, Workers
 from dwgref.selection.background import Background
-from dwgref.selection.general_path import general_refits, general_traces
+from dwgref.selection.general_path import general_refits, general_solution, general_traces
 from dwgref.selection.kernels import path_residuals
 from dwgref.selection.level_bias import Leak, LevelBias
 from dwgref.series.blocks import row_blocks
@@ -251,6 +251,12 @@ class Proposer:
             traces = general_traces(self.problem, lams, targets, self.tol, limit)
             residuals, coefficients = general_refits(self.problem, self.equations, traces)
         return traces, Refits(residuals, coefficients, self.equations.n_rows[targets])
+
+    def point(self, lams: Floats, filters: Filters) -> Point:
+        """From targets' solutions at different points. ADMM has bounded only each point's sum of gaps."""
+        if not is_euclidean(self.penalty):
+            filters = general_solution(self.problem, lams, self.tol, filters.dense()).filters
+        return Point(self.problem, lams, filters)
 
     def sizes(self, traces: Traces) -> Ints:
         return np.maximum(traces.counts, self.penalty.free.sum(axis=1)[traces.targets, None])

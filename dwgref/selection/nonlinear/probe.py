@@ -31,15 +31,13 @@ def strongest_sign(proposer: Proposer, errors: Errors, lags: range, level: float
     """At these `lags`, if it passes `level` with all that were tried allowed for. Products are at lag 1."""
     panel = proposer.series.panel
     usable = np.flatnonzero(panel.history[errors.rows] >= lags.stop - 1)[-_MOST_ROWS:]
-    if not lags or not len(usable):
-        return None
     rows, series = errors.rows[usable], _evenly(np.flatnonzero(proposer.series.active), _MOST_SERIES)
+    if not (lags and len(rows) and len(series)):
+        return None
     residuals = errors.values[np.ix_(usable, series)] * proposer.background.gains_at(rows)[:, None]
     allowed = ~proposer.penalty.forbidden[np.ix_(series, series)].T
 
-    tests: list[
-        tuple[Floats, Ints, int]
-    ] = []  # statistics as [regressor, target], their sources, and the lag
+    tests = list[tuple[Floats, Ints, int]]()  # statistics as [regressor, target], their sources, and the lag
     for lag in lags:
         lines = proposer.series.read(rows - lag, series).T
         lines -= lines.mean(axis=1, keepdims=True)

@@ -9,7 +9,7 @@ from scipy import special
 from dwgref.design.layouts import Filters
 from dwgref.runtime.arrays import Floats
 from dwgref.runtime.errors import SolverError
-from dwgref.selection.proposer import Point, Proposer, RefitPath
+from dwgref.selection.proposer import Proposer, RefitPath
 from dwgref.selection.rule import Choice, Rule
 
 _GRID = np.geomspace(1, 1e-4, 60)
@@ -52,7 +52,7 @@ class ExtendedBIC(Rule):
         lowest = criteria[np.arange(n), best]
         if not np.isfinite(lowest).all():
             raise SolverError(f"No solution could be certified to a gap of {proposer.tol:g}; raise tol.")
-        point = Point(proposer.problem, lams[np.arange(n), best], Filters.joined(parts))
+        point = proposer.point(lams[np.arange(n), best], Filters.joined(parts))
         support = point.support
         edges = (support & ~proposer.penalty.free).sum(axis=1)
         return Choice(

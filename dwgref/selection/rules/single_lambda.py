@@ -21,7 +21,7 @@ from dwgref.selection.rule import Choice, Rule
 
 _GRID = np.geomspace(1, 1e-3, 80)
 _FIRST_LIMIT = 48  # sources; a path that has not passed its best point by then is followed further
-_FIRST_SLOW_LIMIT = 16  # without the compiled solver
+_FIRST_SLOW_LIMIT = 12  # without the compiled solver
 _GROWTH = 3
 _SAME_LIKELIHOOD = 1e-6
 _FOLDS = 5

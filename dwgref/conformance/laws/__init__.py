@@ -1,0 +1,1 @@
+"""The laws that every penalty must keep. Start with :func:`dwgref.check_penalty`."""
