@@ -17,6 +17,7 @@ _ADAPT_AFTER = 5
 _ADAPT_SLOWER = 1.3  # ever rarer changes, because ADMM is only sure to converge once the step stays put
 _STEP_RANGE = 1e8
 _MOST_CHANGE = 5
+_OVERSHOOT, _RETREAT = 1.1, 0.5  # an objective this far above its lowest cuts the step by that factor
 
 
 def admm(
@@ -60,7 +61,7 @@ def admm(
     z = np.zeros(problem.design.shape) if start is None else start
     u = np.zeros_like(z) if start is None else -step * (loss_gradient(problem, z) + 2 * ridge * z)
     progress = Progress(problem, lam, tol, max_iter, _CHECK_EVERY, history)
-    next_adaptation = _ADAPT_AFTER
+    next_adaptation, lowest = _ADAPT_AFTER, np.full(step.shape, np.inf)
     for k in range(1, max_iter + 1):
         previous = z
         x = prox_f(z - u)
@@ -73,8 +74,14 @@ def admm(
             break
         if adaptive and k == next_adaptation:
             next_adaptation = int(_ADAPT_SLOWER * k) + _ADAPT_AFTER
-            wanted = step * _imbalance(g, x, z, previous, u)
-            balanced = np.clip(wanted, first / _STEP_RANGE, first * _STEP_RANGE)
+            # Where the loss is flat, z swings as far as the step lets it, and balancing would add to that.
+            objectives = _objectives(problem, g, z)
+            most = np.where(objectives > _OVERSHOOT * lowest, _RETREAT, _MOST_CHANGE)
+            factor, lowest = (
+                np.minimum(_imbalance(g, x, z, previous, u), most),
+                np.minimum(lowest, objectives),
+            )
+            balanced = np.clip(step * factor, first / _STEP_RANGE, first * _STEP_RANGE)
             u, step = u * balanced / step, balanced
     return progress.solution("admm", z)
 
@@ -82,6 +89,12 @@ def admm(
 def _first_step(loss_prox: LossProx) -> float:
     """A step has the units of an inverse curvature."""
     return 1 / (float(loss_prox.eigenvalues.mean()) or 1.0)
+
+
+def _objectives(problem: Problem, g: Penalty, z: Floats) -> Floats:
+    """Each target's, roughly: it only steers the step."""
+    explained = (to_rows(z) * (problem.moments.cross - to_rows(loss_gradient(problem, z)))).sum(axis=1)
+    return g.pooled(np.maximum(problem.moments.power - explained, 0) / 2 + g.value(z))[:, None]
 
 
 def _imbalance(g: Penalty, x: Floats, z: Floats, previous: Floats, u: Floats) -> Floats:

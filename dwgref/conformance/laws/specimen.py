@@ -97,7 +97,7 @@ class Specimen:
 
 
 def specimens(penalty: Penalty, orders: list[int], seed: int) -> Iterator[Specimen]:
-    """At each order: plain and mixed weights, with and without ridge, on more and on fewer rows than unknowns."""
+    """At each order: plain and mixed weights, with and without ridge, on many rows and on too few."""
     settings = product(
         orders, [(False, 0, True), (True, 0, False), (True, _RIDGE, True), (False, _RIDGE, False)]
     )

@@ -16,7 +16,7 @@ from dwgref.solvers.solution import Solution
 _ROUNDING = 1e4 * EPS
 _CVXPY_VALUE = 1e-7
 _CVXPY_POINT = 1e-4  # a minimiser is known only to about the root of its value's error
-_MAX_ITER = 10_000
+_MAX_ITER = 20_000
 _TINY = 1e-300
 
 
