@@ -60,7 +60,7 @@ def recursion(law: Callable[[Floats, Floats], Floats], offsets: list[int], noise
 SYSTEMS: dict[str, System] = {
     "Lorenz-96, F = 10, step 0.05": lorenz(10, 0.05),
     "Lorenz-96, F = 40, step 0.1": lorenz(40, 0.1),
-    "absolute values": recursion(lambda a, b: 0.3 * a + 0.6 * np.abs(np.roll(b, 1)), [-1]),
+    "absolute values": recursion(lambda a, b: 0.3 * a + 0.6 * (np.abs(np.roll(b, 1)) - 0.9), [-1]),
     "waves": recursion(lambda a, b: np.cos(2 * np.roll(a, 1)), [-1]),
     "pure products": recursion(lambda a, b: 0.8 * np.tanh(np.roll(a, 1) * np.roll(b, 3)), [-1, -3]),
     "thresholds": recursion(lambda a, b: 0.5 * np.sign(a) * np.roll(a, 1), [-1]),

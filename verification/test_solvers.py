@@ -28,7 +28,7 @@ def assert_matches_cvxpy(solution, case):
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
-@pytest.mark.parametrize("solver", ["coordinate", "admm", "cvxpy"])
+@pytest.mark.parametrize("solver", ["coordinate", "admm", "proximal", "cvxpy"])
 def test_solvers_conform(solver, name):
     """Objectives agree with CVXPY's to 1e-7, and unique minimisers to 1e-4, on the named examples."""
     case = EXAMPLES[name]
@@ -62,7 +62,7 @@ def test_more_free_coefficients_than_rows(seed):
 @given(problems())
 def test_solvers_match_cvxpy_on_random_problems(drawn):
     """The same for any shape, order, ridge share, weights and scale."""
-    for solver in ("coordinate", "admm"):
+    for solver in ("coordinate", "admm", "proximal"):
         assert_matches_cvxpy(dwgref.solve(*drawn, solver, tol=1e-10), Example("drawn", *drawn))
 
 
@@ -98,7 +98,38 @@ def test_admm_iterates_follow_the_recursion(l2_ratio):
         assert solution.history.dual_residual[-1] == pytest.approx(np.linalg.norm(z - previous) / mu)
 
 
-@pytest.mark.parametrize("solver", ["coordinate", "admm", "subgradient"])
+@pytest.mark.filterwarnings("ignore::dwgref.ConvergenceWarning")
+@pytest.mark.parametrize("accelerate", [True, False])
+def test_proximal_iterates_follow_the_recursion(accelerate):
+    """FISTA with a step for each source and a restart for each target, or plain proximal gradient."""
+    base = EXAMPLES["ill-conditioned"]
+    Z, Y, lam = base.problem.past * np.tile([1, 3, 1, 0.5, 1], 2), base.problem.future, 5 * base.lam
+    squares = np.tile((Z**2).mean(axis=0).reshape(2, 5).mean(axis=0), 2)[:, None]
+    step = len(Z) / np.linalg.norm(Z / np.sqrt(squares.T), 2) ** 2 / squares
+    x = y = np.zeros((10, 5))
+    t, restarts = np.ones(5), 0
+    for _ in range(60):
+        v = y - step * Z.T @ (Z @ y - Y) / len(Z)
+        previous, x = x, np.maximum(1 - step * lam / np.tile(np.hypot(v[:5], v[5:]), (2, 1)), 0) * v
+        uphill = ((y - x) / step * (x - previous)).sum(axis=0) > 0
+        t, restarts = np.where(uphill | (not accelerate), 1, t), restarts + uphill.sum()
+        following = (1 + np.sqrt(1 + 4 * t**2)) / 2
+        y, t = x + (t - 1) / following * (x - previous), following
+    problem = dwgref.Problem.from_regression(Z, Y)
+    solution = dwgref.solve(problem, lam, "proximal", tol=0, max_iter=60, accelerate=accelerate)
+    np.testing.assert_allclose(formulas.stacked(solution.coefs), x, atol=1e-12)
+    assert bool(restarts) == accelerate
+
+
+def test_admm_s_step_does_not_run_away_where_the_loss_is_flat():
+    """Two rows for each data set leave most directions without curvature."""
+    rng, weights = np.random.default_rng([1, 5]), [[0, 1, np.inf], [0.4, 0, 2], [np.inf, 1.5, 0.7]]
+    trials = [rng.standard_normal((4, 3)).cumsum(axis=0) for _ in range(2)]
+    problem = dwgref.Problem.from_series(trials, 2, weights=weights, penalty="joint")
+    assert dwgref.solve(problem, 0.56, "admm", tol=1e-4, max_iter=10_000).converged
+
+
+@pytest.mark.parametrize("solver", ["coordinate", "admm", "proximal", "subgradient"])
 def test_stopping_short_is_reported(solver):
     """A solver at its limit warns, and its history ends at a gap that `certify` confirms."""
     case = EXAMPLES["ill-conditioned"]
@@ -109,12 +140,14 @@ def test_stopping_short_is_reported(solver):
     assert solution.history.gap[-1] == pytest.approx(solution.gap)
 
 
-@pytest.mark.parametrize("solver", ["coordinate", "admm", "subgradient"])
+@pytest.mark.parametrize("solver", ["coordinate", "admm", "proximal", "subgradient"])
 def test_warm_start_at_the_solution_stops_at_once(solver):
     """Starting from the minimiser takes no more than one round of checks."""
     case = EXAMPLES["everything-at-once"]
     exact = dwgref.solve(case.problem, case.lam, tol=1e-13)
-    assert dwgref.solve(case.problem, case.lam, solver, tol=1e-6, start=exact).iterations <= 5
+    assert dwgref.solve(case.problem, case.lam, solver, tol=1e-6, start=exact).iterations <= (
+        20 if solver == "proximal" else 5
+    )
 
 
 @pytest.mark.parametrize(("n", "order", "rows"), [(70, 1, 300), (40, 3, 60), (12, 6, 200)])

@@ -6,6 +6,7 @@ import numpy as np
 
 from dwgref.design.equations import Equations
 from dwgref.design.layouts import Filters, to_rows
+from dwgref.design.least_squares import least_squares
 from dwgref.problem.problem import Problem
 from dwgref.runtime.arrays import Bools, Floats, Ints
 from dwgref.runtime.workers import progress_bar
@@ -27,16 +28,19 @@ def general_solution(problem: Problem, lams: Floats, tol: float, start: Floats) 
 def general_traces(problem: Problem, lams: Floats, targets: Ints, tol: float, limit: int | None) -> Traces:
     """As the compiled solver would leave them, for `lams` as [series, point]. ADMM takes all targets at once.
 
-    One that is not wanted, or has passed `limit` sources, rests at its first lambda. If all have the same
+    One that is not wanted, or has passed `limit` sources, rests where it is. If all have the same
     lambdas, they stop together, once their mean has passed it.
     """
     together = not np.ptp(lams, axis=0).any()
     counts, gaps = np.full(lams.shape, -1), np.zeros(lams.shape)
-    going, coefs = np.isin(np.arange(problem.n_series), targets), np.zeros(problem.design.shape)
+    going, levels = np.isin(np.arange(problem.n_series), targets), lams[:, 0]
+    # At its first lambda a group is just on its threshold, and only an exact start leaves it at exactly zero.
+    coefs = least_squares(problem.design, problem.free_columns(1.0)).dense()
     found: list[Filters] = []
     with progress_bar(lams.shape[1], "Solving", "lambdas") as bar:
         for point in range(lams.shape[1]):
-            solution = general_solution(problem, np.where(going, lams[:, point], lams[:, 0]), tol, coefs)
+            levels = np.where(going, lams[:, point], levels)
+            solution = general_solution(problem, levels, tol, coefs)
             coefs = solution.coefs
             found.append(solution.filters.where(going[solution.filters.targets]))
             counts[going, point] = coefs.any(axis=0).sum(axis=1)[going]

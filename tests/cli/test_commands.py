@@ -128,3 +128,30 @@ def test_the_classical_tests_take_the_lags_of_exog(run, file):
     _, printed, _ = run("test", file, "--order", 2, "--exog", "d", "--exog-lags", "--format", "csv")
     assert pd.read_csv(io.StringIO(printed)).statistic.tolist() == pytest.approx(expected.statistic.tolist())
     assert "--exog-lags has no effect without exog" in run("test", file, "--exog-lags")[2]
+
+
+def test_nonlinear_from_the_command_line(run, tmp_path):
+    data = chain().assign(d=lambda x: x.d + x.a.shift(1).abs()).dropna()
+    data.to_csv(file := tmp_path / "data.csv", index=False)
+    assert "Try --nonlinear" in " ".join(run("fit", file)[1].split())
+    answer = json.loads(run("fit", file, "--nonlinear", "--format", "json", "--out", tmp_path / "out")[1])
+    assert {(edge["source"], edge["target"]) for edge in answer["edges"] if not edge["linear"]} == {
+        ("a", "d")
+    }
+    assert answer["stable"] is None
+    assert pd.read_csv(tmp_path / "out/edges.csv").linear.sum() == 2
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        (["--penalty", "hierarchical", "--select", "bic", "--max-order", 3], "hierarchical penalty"),
+        (["--periods", 2], "in 2 data sets"),
+    ],
+)
+def test_other_penalties_from_the_command_line(run, file, tmp_path, words, said):
+    status, printed, _ = run("fit", file, *words, "--out", tmp_path / "out")
+    assert (status, said in printed, "lowest BIC" in printed) == (0, True, True)
+    table = dwgref.load(tmp_path / "out/network.npz").edges
+    assert set(zip(table.source, table.target)) == CHAIN
+    assert "belongs to --penalty joint" in run("fit", file, "--penalty", "lasso", "--periods", 2)[2]

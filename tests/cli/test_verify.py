@@ -59,3 +59,13 @@ def test_a_correct_solver_is_accepted(run):
     status, out, _ = run("verify", EXAMPLE, "--seed", "3", "--fresh", "20")
     assert status == 0
     assert out.endswith(f"ACCEPTED: {len(Catalogue(seed=3)) + 20} passed, 0 failed, 0 skipped.\n")
+
+
+@pytest.mark.parametrize("penalty", ["sparse-group", "joint", "low-rank"])
+def test_another_penalty_keeps_its_parameters_through_a_process_and_files(run, tmp_path, penalty):
+    solver, saved = tmp_path / "mine.py", tmp_path / "saved"
+    solver.write_text("import dwgref\nsolve = lambda problem, lam: dwgref.solve(problem, 2 * lam)\n")
+    status, out, _ = run("verify", f"{solver}:solve", "--penalty", penalty, "-k", "well-cond", "--out", saved)
+    assert (status, f"for the {penalty} penalty" in out) == (1, True)
+    assert run("verify", f"{solver}:solve", "--problems", saved)[0] == 1
+    assert run("verify", "dwgref:solve", "--problems", saved)[0] == 3

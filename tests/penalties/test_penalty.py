@@ -6,7 +6,7 @@ import pytest
 
 import dwgref
 from dwgref.convex import soft_threshold
-from dwgref.penalties import Penalty
+from dwgref.penalties import Joint, Penalty, SparseGroup, SparseLowRank
 from tests.support import chain
 
 WEIGHTS = np.array([[0, 1, 2, np.inf], [1, 0, 1, 1], [0.5, 1, 1, 1], [1, 1, np.inf, 0]])
@@ -15,9 +15,6 @@ WEIGHTS = np.array([[0, 1, 2, np.inf], [1, 0, 1, 1], [0.5, 1, 1, 1], [1, 1, np.i
 class Lasso(Penalty):
     def group_norm(self, groups):
         return np.abs(groups).sum(axis=0)
-
-    def group_dual_norm(self, groups):
-        return np.abs(groups).max(axis=0)
 
     def group_prox(self, groups, threshold):
         return soft_threshold(groups, threshold)
@@ -32,7 +29,7 @@ def _(penalty: WithTwin, groups):
     return cp.sum(cp.abs(groups), axis=0)
 
 
-def test_three_methods_give_a_solver_a_certificate_and_lambda_max():
+def test_two_methods_give_a_solver_a_certificate_and_lambda_max():
     problem = dwgref.Problem.from_series(chain(), 3, weights=WEIGHTS, penalty=Lasso())
     oracle = dwgref.reference.lasso(problem)
     solution = dwgref.solve(problem, 0.05, tol=1e-10)
@@ -62,3 +59,41 @@ def test_its_elastic_net_matches_its_twin(l2_ratio, solver, accuracy):
 def test_solvers_that_do_not_know_it_say_so(solver, words):
     with pytest.raises(ValueError, match=words):
         dwgref.solve(dwgref.Problem.from_series(chain(), 1, penalty=Lasso()), 0.1, solver)
+
+
+def test_without_a_twin_the_laws_give_no_verdict():
+    report = dwgref.check_penalty(Lasso(), orders=2)
+    assert (bool(report), report.broken) == (False, [])
+    assert "was tried on only 6 of the 13 laws" in str(report)
+    assert "keeps all 13 laws" in str(dwgref.check_penalty(WithTwin(), orders=2))
+
+
+def test_an_exception_breaks_a_law_and_is_named():
+    class Careless(WithTwin):
+        def group_prox(self, groups, threshold):
+            return groups[5]
+
+    assert "IndexError" in dwgref.check_penalty(Careless(), orders=2).table.remark["prox"]
+
+
+@pytest.mark.parametrize(
+    ("ask", "words"),
+    [
+        (lambda: SparseGroup(1.5), "l1_ratio must be"),
+        (lambda: SparseLowRank(-1), "rank_weight must be"),
+        (lambda: Joint(0), "periods must be"),
+        (lambda: Joint().split(np.zeros((2, 1, 1))), "take the penalty from a Problem"),
+        (lambda: problem_with(Joint(lengths=(5, 5))), "add up to Z's 399 rows"),
+        (lambda: problem_with(Joint(500)), "has 399 rows to predict"),
+        (lambda: dwgref.solve(problem_with("low-rank"), 0.1, "subgradient"), "Use 'proximal'"),
+        (lambda: dwgref.certify(problem_with("low-rank"), np.arange(4.0), np.zeros((2, 4, 4))), "one lambda"),
+        (lambda: dwgref.check_penalty("lasso", orders=[]), "orders must be"),
+    ],
+)
+def test_bad_parameters_are_named(ask, words):
+    with pytest.raises(ValueError, match=words):
+        ask()
+
+
+def problem_with(penalty):
+    return dwgref.Problem.from_series(chain(), 1, penalty=penalty)

@@ -21,7 +21,6 @@ _SERIES = len(_MIXED_WEIGHTS)
 _RIDGE = 0.3
 _ZERO_SHARE = 0.2  # of the groups, and of the entries, at which a norm has its kinks
 _SHARE_OF_LAMBDA_MAX = 0.2
-_TRIALS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,8 +102,8 @@ def specimens(penalty: Penalty, orders: list[int], seed: int) -> Iterator[Specim
     )
     for number, (order, (mixed, l2_ratio, tall)) in enumerate(settings):
         rng, unknowns = np.random.default_rng([seed, number]), _SERIES * order
-        length = order + (4 * unknowns if tall else max((unknowns - 1) // _TRIALS, 1))
-        trials = [rng.standard_normal((length, _SERIES)).cumsum(axis=0) for _ in range(_TRIALS)]
+        lengths = [4 * unknowns, 3 * unknowns] if tall else [2 * unknowns // 3]
+        trials = [rng.standard_normal((order + length, _SERIES)).cumsum(axis=0) for length in lengths]
         weights = _MIXED_WEIGHTS if mixed else np.ones_like(_MIXED_WEIGHTS)
         problem = Problem.from_series(trials, order, l2_ratio, weights=weights, penalty=penalty)
         words = [f"order {order}", f"{len(problem.past)} rows"]
