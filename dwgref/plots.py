@@ -219,9 +219,11 @@ def forecast(
         after, interval.mean.iloc[:, at], ".--" if steps < 15 else "--", color=style.BLUE, label="forecast"
     )
     bounds = interval.lower.iloc[:, at], interval.upper.iloc[:, at]
-    ax.fill_between(
-        after, *bounds, color=style.SKY, alpha=0.35, linewidth=0, label=f"{100 * level:g}% interval"
-    )
+    look: dict[str, Any] = {"color": style.SKY, "alpha": 0.35, "label": f"{100 * level:g}% interval"}
+    if steps > 1:
+        ax.fill_between(after, *bounds, linewidth=0, **look)
+    else:  # a band would have no width
+        ax.vlines(after, *bounds, linewidth=6, **look)
     ax.set_xlabel(style.label(network.recent.index.name or "time"))
     ax.set_ylabel(style.label(network.names[at]), **style.font_for([series]))
     _mark_dates(ax, after)

@@ -48,3 +48,10 @@ def test_the_selection_of_a_single_series_is_an_empty_plot():
     ax = plots.selection(fit(chain()[["a"]]), Figure().subplots())
     ax.figure.draw_without_rendering()
     assert not len(ax.lines[0].get_xdata())
+
+
+def test_the_interval_of_one_step_can_be_seen():
+    network = fit(chain())
+    ax, interval = plots.forecast(network, "b", 1, Figure().subplots()), network.forecast_interval(1)
+    (bar,) = ax.collections[0].get_segments()
+    assert bar[:, 1].tolist() == [interval.lower.b.item(), interval.upper.b.item()]

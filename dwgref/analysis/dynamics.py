@@ -64,12 +64,7 @@ def _forecast_as_fitted(model: Model, steps: int, exog: Any) -> pd.DataFrame:
     steps = step_count(steps)
     if not len(ending.state):
         raise ValueError("The last trial has too few values to forecast from.")
-    if model.curves and ending.lead + steps > 1:
-        since = f" Its last usable row is {ending.lead} before the data end." if ending.lead else ""
-        raise ValueError(
-            "A nonlinear network predicts one step only: beyond that, the mean depends on the errors' whole "
-            f"distribution.{since}"
-        )
+    curved = _next_curved_effects(model, steps)
     lead = _lead_to_run(model)
     horizon, skipped = lead + steps, ending.lead - lead
     if horizon > MOST_STEPS:
@@ -83,18 +78,32 @@ def _forecast_as_fitted(model: Model, steps: int, exog: Any) -> pd.DataFrame:
     ahead = skipped + np.arange(1, horizon + 1)
     of_terms, from_terms = _future_terms(model, times, ahead)
     regressors = (_future_exog(model, exog, times, lead) - model.exog_centre) / model.exog_scale
-    inputs = from_terms + regressors @ model.drive[len(model.levels) :]
+    inputs = curved + from_terms + regressors @ model.drive[len(model.levels) :]
     exog_path = np.vstack([ending.exog, regressors])
     for lag, effects in enumerate(model.lagged_drive, 1):
         inputs += exog_path[len(ending.exog) - lag : -lag] @ effects
-    if model.curves:
-        inputs += model.curves.next_effects(ending.state)
     state = model.factor_state.value
     history = np.hstack([model.scale * ending.state, np.tile(state, (order, 1))])
     joint_inputs = np.pad(model.scale * inputs, [(0, 0), (0, len(state))])
     joint = model.joint_process.forecast(history, horizon, joint_inputs).to_numpy()
     values = model.centre + of_terms + joint[:, : len(model.names)]
     return pd.DataFrame(values, times, model.names).iloc[lead:]
+
+
+def _next_curved_effects(model: Model, steps: int) -> float | Floats:
+    """The mean of a curve at an unknown value depends on that value's whole distribution."""
+    if model.nonlinearity is None or model.curves is None:
+        return 0.0
+    if steps > 1:
+        raise ValueError("A nonlinear network predicts one step only, from values that are known.")
+    effects = model.nonlinearity.next_effects
+    if model.ending.lead or np.isnan(effects).any():
+        names = "the series" if model.ending.lead else listing(model.names[np.isnan(effects)])
+        raise ValueError(
+            f"The curves that predict {names} need values that are missing from the last rows. "
+            "Fit the data up to their last complete rows."
+        )
+    return effects
 
 
 def _future_terms(model: Model, times: pd.Index, ahead: Ints) -> tuple[Floats, Floats]:

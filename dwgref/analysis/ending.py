@@ -1,11 +1,11 @@
 """Where the last trial leaves off, with whatever is missing from its last rows estimated."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from dwgref.design.curves import Curves
 from dwgref.design.layouts import Filters
 from dwgref.runtime.arrays import Bools, Floats, Ints
 from dwgref.series.panel import Panel
@@ -52,21 +52,23 @@ class Ending:
 
 @dataclass(frozen=True, eq=False)
 class Recursion:
-    """The refitted equations: their `filters`, their free coefficients, their errors' size and any curves."""
+    """The refitted equations: their `filters`, their free coefficients, their errors' size and what `curved`
+    effects add at some rows.
+    """
 
     filters: Filters
     on_terms: Coefficients
     on_exog: Floats  # [lag, regressor, target], from lag 0
     noise_sd: Floats
-    curves: Curves | None = None
+    curved: Callable[[Ints], Floats] | None = None
 
     def inputs(self, series: Standardised, rows: Ints) -> Floats:
-        """What the terms and exog add at each of these consecutive steps."""
+        """What the terms, exog and curves add at each of these consecutive steps."""
         exog, steps = series.read_exog(rows), np.arange(len(rows))
         total = series.columns.fitted(rows, self.on_terms)
         for lag, effects in enumerate(self.on_exog):
             total += exog[np.maximum(steps - lag, 0)] @ effects
-        return total
+        return total + self.curved(rows) if self.curved else total
 
 
 def ending_of(series: Standardised, given: Panel, recursion: Recursion) -> Ending:
@@ -119,9 +121,7 @@ def _filtered(values: Floats, absent: Bools, inputs: Floats, recursion: Recursio
     values = values.copy()
     for step in range(order, len(values)):
         window = values[step - order + 1 : step + 1][::-1]  # a view, from the newest row
-        before = values[step - order : step]
-        curved = recursion.curves.next_effects(before) if recursion.curves else 0
-        expected = (stacked @ before[::-1].ravel() + curved + inputs[step])[gappy]
+        expected = (stacked @ values[step - order : step][::-1].ravel() + inputs[step])[gappy]
         covariance = transition @ covariance @ transition.swapaxes(1, 2)
         covariance[:, 0, 0] += recursion.noise_sd[gappy] ** 2 + _CERTAIN**2
         expected = np.clip(expected, -_FARTHEST, _FARTHEST)

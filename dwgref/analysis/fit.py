@@ -1,38 +1,28 @@
 """From a table of time series to a network, in one call."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dwgref.analysis.data_sets import data_sets_of
-from dwgref.analysis.model import Result
+from dwgref.analysis.job import Job
+from dwgref.analysis.joint import fit_jointly
 from dwgref.analysis.network import Network
-from dwgref.analysis.refit import build_model
 from dwgref.penalties import DWGLASSO, Joint, Penalty
 from dwgref.penalties.names import as_penalty, name_of
 from dwgref.runtime.arguments import flag, number_in, whole_number
-from dwgref.runtime.arrays import Bools
 from dwgref.runtime.memory import require_memory
 from dwgref.runtime.wording import option
-from dwgref.selection.graph import ChosenGraph, Request, choose_graph
-from dwgref.selection.joint import choose_jointly
-from dwgref.selection.priors import Edges, edge_mask, prior_weights, share_among_twins
-from dwgref.selection.proposer import Proposer
+from dwgref.selection.graph import Request
+from dwgref.selection.priors import Edges, edge_mask
 from dwgref.selection.rule import Rule
 from dwgref.selection.rules import as_rule
 from dwgref.selection.rules.extended_bic import ExtendedBIC
 from dwgref.selection.rules.single_lambda import BIC, CrossValidation
 from dwgref.selection.rules.stepwise import Stepwise
-from dwgref.series.adjustment import Adjusted, adjusted, unadjusted
-from dwgref.series.collinear import notes_on_series
-from dwgref.series.detection import Terms, choose_terms
+from dwgref.series.detection import Terms
 from dwgref.series.door import DataOptions, as_panel
-from dwgref.series.panel import Panel
-from dwgref.series.standardised import Standardised
-from dwgref.series.usage import notes_at, notes_on_bridges, require_rows
 
 _DEFAULT_RULES: dict[type[Penalty], type[Rule]] = {DWGLASSO: Stepwise, Joint: BIC}
 
@@ -160,10 +150,8 @@ def fit(
         raise ValueError("Give order or max_order, not both.")
     order = None if order is None else whole_number("order", order)
     max_order = None if max_order is None else whole_number("max_order", max_order)
-    l2_ratio, tol = (
-        number_in("l2_ratio", l2_ratio or penalty.l2_ratio, 0, 1),
-        number_in("tol", tol, 0, 1, closed=False),
-    )
+    l2_ratio = number_in("l2_ratio", l2_ratio, 0, 1) or number_in("l2_ratio", penalty.l2_ratio, 0, 1)
+    tol = number_in("tol", tol, 0, 1, closed=False)
     if l2_ratio == 1:
         raise ValueError("l2_ratio must be below 1: pure ridge gives no graph. See dwgref.baselines.ridge.")
 
@@ -171,34 +159,11 @@ def fit(
     require_memory(len(panel.values), panel.n_series, order or 1)
     required, forbidden = edge_mask(require, panel, "require"), edge_mask(forbid, panel, "forbid")
     request = Request(rule, order, max_order, adjust, nonlinear)
-    of_one = DWGLASSO() if isinstance(penalty, Joint) else penalty
-
-    def prepare(panel: Panel) -> _Prepared:
-        series = _standardised(panel, terms, order or max_order or 1, int(required.sum(axis=1).max()))
-        ready = adjusted(series, terms) if adjust else unadjusted(series)
-        weights = prior_weights(required, forbidden, ready.series.active, ready.ties, panel.names)
-        proposer = Proposer(ready.series, replace(of_one, weights=weights, l2_ratio=l2_ratio), tol, n_jobs)
-        return _Prepared(panel, ready, proposer)
-
-    if not isinstance(penalty, Joint):
-        one = prepare(panel)
-        graph = choose_graph(request, one.proposer, np.array(one.adjusted.smoothed, dtype=np.int64))
-        result = _result(one, graph, forbidden)
-        return Network._assemble({"": result}, result.notes)
-
-    data_sets = {name: _naming(name, prepare, part) for name, part in data_sets_of(panel, penalty).items()}
-    graphs = choose_jointly(request, [one.proposer for one in data_sets.values()])
-    results = {name: _result(one, graph, forbidden) for (name, one), graph in zip(data_sets.items(), graphs)}
-    own_notes = [f"In {name!r}: {note}" for name, result in results.items() for note in result.notes]
-    return Network._assemble(results, [*panel.notes, *own_notes])
-
-
-class _Prepared(NamedTuple):
-    """A data set as it was given, as it is to be fitted, and what proposes its graphs."""
-
-    panel: Panel
-    adjusted: Adjusted
-    proposer: Proposer
+    job = Job(request, replace(penalty, l2_ratio=l2_ratio), terms, required, forbidden, tol, n_jobs)
+    if isinstance(penalty, Joint):
+        return Network._assemble(*fit_jointly(job, panel, penalty))
+    result = job.run(panel)
+    return Network._assemble({"": result}, result.notes)
 
 
 def _require_to_go_together(penalty: Penalty, rule: Rule, nonlinear: bool) -> None:
@@ -218,39 +183,3 @@ def _require_to_go_together(penalty: Penalty, rule: Rule, nonlinear: bool) -> No
         raise ValueError(f"{option('select', rule.name)} does not go with {chosen}. Try 'bic' or 'ebic'.")
     if np.any(penalty.weights != 1):
         raise ValueError("fit sets the penalty's weights itself. Use require and forbid.")
-
-
-def _naming(name: str, prepare: Callable[[Panel], _Prepared], panel: Panel) -> _Prepared:
-    try:
-        return prepare(panel)
-    except ValueError as error:
-        raise ValueError(f"In the data set {name!r}: {error}") from None
-
-
-def _result(prepared: _Prepared, graph: ChosenGraph, forbidden: Bools) -> Result:
-    panel, series, ties = prepared.panel, prepared.adjusted.series, prepared.adjusted.ties
-    scores = graph.scores
-    scores[prepared.proposer.penalty.forbidden] = 0
-    np.fill_diagonal(scores, 0)
-    refit = graph.refitting.equations.fit(graph.refitted)
-    model = build_model(
-        prepared.adjusted, panel, graph, refit, share_among_twins(refit, scores, forbidden, ties)
-    )
-    groups = [list(panel.names[group]) for group in ties.groups]
-    lags = max(model.filters.order, len(model.lagged_drive))
-    notes = [
-        *notes_at(series.panel, lags),
-        *notes_on_bridges(series.panel, model.n_rows, model.rows_used),
-        *notes_on_series(series, groups, prepared.adjusted.stepped),
-    ]
-    return Result(model, scores, graph.selection, groups, notes)
-
-
-def _standardised(panel: Panel, terms: Terms, lags: int, most_required: int) -> Standardised:
-    """The series net of their terms, or an error if too few rows are left for `lags`."""
-    advice = "A lower order needs fewer." if lags > 1 else ""
-    require_rows(panel, lags, 2 * lags * min(2, panel.n_series) + 1, advice)
-    series = choose_terms(panel, terms)
-    needed = series.rows_needed(lags) + lags * most_required
-    require_rows(panel, lags, needed, "Terms, exog and required edges each take rows.")
-    return series

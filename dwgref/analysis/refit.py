@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -52,7 +53,8 @@ def build_model(
     noise.sd[series.active & (equations.n_rows == 0)] = 1  # nothing predicts a series that has no equation
 
     whole = background.with_own_past(filters)
-    recursion = Recursion(whole, on_terms, np.concatenate([on_exog[None], lagged_drive]), noise.sd, curves)
+    curved = partial(curves.effects, background.views) if curves else None
+    recursion = Recursion(whole, on_terms, np.concatenate([on_exog[None], lagged_drive]), noise.sd, curved)
     return Model(
         names=panel.names,
         filters=whole,
@@ -72,7 +74,7 @@ def build_model(
         cadence=panel.cadence,
         ending=ending_of(series, panel, recursion),
         factor_state=state,
-        nonlinearity=Nonlinearity.of(curves, whole, series, rows, prepared.ties.twin_of) if curves else None,
+        nonlinearity=Nonlinearity.of(refitting, whole, prepared.ties.twin_of) if curves else None,
         adjustments=Adjustments(
             logs=prepared.logs,
             steps=prepared.steps,

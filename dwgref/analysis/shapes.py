@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from dwgref.analysis.model import Model
-from dwgref.design.curves import Curves, Piece
+from dwgref.design.curves import N_VIEWS, NET, Curves, Piece
 from dwgref.runtime.arrays import Floats
 from dwgref.runtime.wording import option
 from dwgref.series.logs import from_logs
@@ -31,8 +31,9 @@ def shape_of(model: Model, source: int, target: int) -> pd.DataFrame:
     if not filters.support()[target, source]:
         raise ValueError(f"The network has no edge {names[source]} -> {names[target]}.")
     curves, columns = model.nonlinearity.curves, {}
-    low, high = curves.shapes.extent[:, source]
-    grid = np.linspace(low, high, _POINTS)
+    views = {reading.view for piece in curves.pieces(target) for reading in piece if reading.source == source}
+    extents = curves.shapes.extent[:, list(views or [NET]), source]
+    grid = np.linspace(extents.min(), extents.max(), _POINTS)
     for lag, coef in enumerate(filters.dense()[:, target, source], start=1):
         pieces = [piece for piece in curves.pieces(target) if (source, lag) in [r[:2] for r in piece]]
         if not pieces and not coef:
@@ -64,4 +65,5 @@ def _effects(curves: Curves, order: int, settings: list[_Setting]) -> Floats:
     windows = np.zeros((count, order, curves.n_series))
     for source, lag, value in settings:
         windows[:, order - lag, source] = value
-    return curves.effects(windows.reshape(count * order, -1), order * np.arange(1, count + 1))
+    views = np.tile(windows.reshape(count * order, -1), (N_VIEWS, 1, 1))
+    return curves.effects(views, order * np.arange(1, count + 1))

@@ -95,6 +95,8 @@ def _certificate(selection: Selection) -> str:
 
 def _stability(processes: list[VARProcess]) -> str:
     process = max(processes, key=lambda process: process.spectral_radius)
+    if 0 < (unstable := sum(not one.is_stable for one in processes)) < len(processes):
+        return f"not stable in {counted(unstable, 'data set')}, which can be chance in a short one"
     verdict = (
         "stable" if process.is_stable else "not stable, so forecasts will drift; try logs or differences"
     )

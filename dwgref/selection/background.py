@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from dwgref.design.curves import Curves
+from dwgref.design.curves import NET, Curves
 from dwgref.design.design import Design
 from dwgref.design.lags import Lags
 from dwgref.design.layouts import Filters
@@ -66,8 +66,9 @@ class Background:
         For each of the panel's rows, the inverse of the volatility that the series share.
     bursts
         Rows that are set aside.
-    curves
-        Nonlinear effects, which are taken off the targets. None of those has an `own_past` too.
+    curves, views
+        Nonlinear effects, which are taken off the targets, and the values that they are functions of. None of
+        those targets has an `own_past` too.
     """
 
     own_past: OwnPast | None = None
@@ -77,6 +78,7 @@ class Background:
     factors: Estimate | None = None
     level_bias: LevelBias | None = None
     curves: Curves | None = None
+    views: Floats = field(default_factory=lambda: np.zeros((0, 0, 0)))
 
     @property
     def depth(self) -> int:
@@ -158,17 +160,16 @@ class Background:
         if self.own_past:
             regressors = Retargeted(regressors, self.own_past.series, self.own_past.remainders)
         if self.curves and self.curves.depth:
-            regressors = Retargeted(regressors, *_straightened(series, self.curves))
+            regressors = Retargeted(regressors, *_straightened(self.views, self.curves))
         return regressors if self.gains is None else Weighted(regressors, self.gains)
 
 
-def _straightened(series: Standardised, curves: Curves) -> tuple[Ints, Floats]:
+def _straightened(views: Floats, curves: Curves) -> tuple[Ints, Floats]:
     """The targets that have curves, and what those leave of them."""
     targets = np.unique(curves.targets)
-    remainders = series.read(slice(None), targets)
+    remainders = views[NET][:, targets]
     for rows in row_blocks(np.arange(curves.depth, len(remainders)), curves.readings.size + curves.n_series):
-        window = series.read(slice(rows[0] - curves.depth, rows[-1]))
-        remainders[rows] -= curves.effects(window, curves.depth + np.arange(len(rows)))[:, targets]
+        remainders[rows] -= curves.effects(views, rows)[:, targets]
     return targets, remainders
 
 

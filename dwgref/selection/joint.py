@@ -16,9 +16,12 @@ from dwgref.selection.graph import ChosenGraph, Request, certified_selection
 from dwgref.selection.order import largest_order
 from dwgref.selection.proposer import Proposer, Refits, refit_residuals
 from dwgref.series.cohorts import Cohorts
+from dwgref.series.standardised import Standardised
 from dwgref.solvers.traces import Traces
 
 _PATIENCE = 2
+# With fewer rows to spare, a needless coefficient gains more by chance than BIC charges for it.
+_FEWEST_SPARE_ROWS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,11 +80,22 @@ class JointProposer(Proposer):
         return traces, Refits(np.exp(logs / np.maximum(n_rows, 1)[:, None]), coefficients, n_rows)
 
 
+def rows_needed(series: Standardised, order: int) -> int:
+    """By one data set."""
+    return series.n_free + 2 * order + _FEWEST_SPARE_ROWS
+
+
+def _largest_order(proposer: Proposer) -> int:
+    series = proposer.series
+    orders = range(1, largest_order(series) + 1)
+    return sum(len(series.panel.rows(order)) >= rows_needed(series, order) for order in orders)
+
+
 def choose_jointly(request: Request, data_sets: list[Proposer]) -> list[ChosenGraph]:
     """The same graph, scores and selection for each, with its own equations to refit in."""
     joint, orders = JointProposer.of(data_sets), None
     if (order := request.order) is None:
-        largest = request.max_order or min(largest_order(one.series) for one in data_sets)
+        largest = request.max_order or max(min(map(_largest_order, data_sets)), 1)
         orders = _criteria(request, joint, largest)
         order = int(orders.idxmin())
     joint = joint.with_order(order, order)

@@ -166,6 +166,14 @@ class Proposer:
         regressors = self.remembered or self.background.regressors(self.series, self.order, self.rows)
         return self.background.design(self.series, regressors, self.rows)
 
+    def drawn_free_columns(self, rows: Ints) -> Floats:
+        """With one draw of the factors, which may stand in for them as if they were known.
+
+        Their mean may not: it was estimated with hindsight, from the very values that are to be predicted.
+        """
+        free, doubt = self.background.free_columns(self.series, self.order), self.design.doubt
+        return free(rows) + (doubt(rows)[0] if doubt else 0)
+
     @cached_property
     def leak(self) -> Leak:
         return Leak.of(self.series, self.rows, self.background.gains)

@@ -149,14 +149,15 @@ def _in_logs(panel: Panel, chosen: Ints) -> tuple[Panel, tuple[Log, ...]]:
 
 def _at_the_last_level(panel: Panel, staircases: list[Staircase]) -> Panel:
     """Move what came before each step to the level after it, so that forecasts need no correction."""
-    values = panel.values.copy()
+    values, steps = panel.values.copy(), list(panel.steps)
     for staircase in staircases:
         column = values[:, staircase.series]
         for row, size in zip(staircase.rows, staircase.sizes):
             column[:row] += size
+            steps.append((staircase.series, row, size))
         if staircase.flat:  # what is left is rounding error, which must not be scaled up and fitted
             column[~np.isnan(column)] = column[staircase.rows[-1]]
-    return replace(panel, values=values)
+    return replace(panel, values=values, steps=tuple(steps))
 
 
 def _dated(panel: Panel, staircase: Staircase) -> list[Step]:

@@ -36,6 +36,8 @@ class Panel:
         Whether a row serves although some series are missing from it.
     parts_recordings
         Whether a long break starts a new `recording`.
+    steps
+        The series, row and size of each step in level that has been taken out of the `values`.
     """
 
     values: Floats
@@ -52,6 +54,7 @@ class Panel:
     set_aside: Mapping[Hashable, str] = field(default_factory=dict)
     bridges: bool = False
     parts_recordings: bool = False
+    steps: tuple[tuple[int, int, float], ...] = ()
 
     @property
     def n_series(self) -> int:
@@ -125,7 +128,7 @@ class Panel:
 
     def among(self, series: list[int]) -> "Panel":
         """Only these series, so that the others' gaps cost no rows."""
-        return replace(self, values=self.values[:, series], names=self.names[series])
+        return replace(self, values=self.values[:, series], names=self.names[series], steps=())
 
     @cached_property
     def history(self) -> Ints:

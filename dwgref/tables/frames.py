@@ -12,6 +12,11 @@ def frames_of(data: Any) -> list[pd.DataFrame]:
     """A frame for each trial in `data`, sharing memory with it where possible."""
     if isinstance(data, str | bytes) or hasattr(data, "__fspath__"):
         raise ValueError("data must be a table. For a file, pass dwgref.read_table(path).")
+    if isinstance(data, Mapping) and any(map(_is_table, data.values())):
+        raise ValueError(
+            "Trials go in a list, and not in a mapping. To keep their names, join them first, as with "
+            "pandas.concat(trials, names=['trial'])."
+        )
     several = isinstance(data, list | tuple) and len(data) > 0 and _is_table(data[0])
     return [_frame(table) for table in (data if several or getattr(data, "ndim", 0) == 3 else [data])]
 

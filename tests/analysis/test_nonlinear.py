@@ -75,6 +75,7 @@ def test_one_step_is_the_conditional_mean(missing):
     ("ask", "words"),
     [
         (lambda n: n.forecast(2), "one step only"),
+        (lambda n: fit(bent().assign(a=lambda x: x.a[:-1]), nonlinear=True).forecast(1), "predict 'b' need"),
         (lambda n: n.coefs, "is nonlinear"),
         (lambda n: n.is_stable, "is nonlinear"),
         (lambda n: n.impulse_response(), "is nonlinear"),
@@ -132,6 +133,37 @@ def in_trials(data):
 def test_it_keeps_the_default_s_preparation(disguise):
     found = fit(disguise(bent()), nonlinear=True).adjacency.to_numpy()
     assert {("abcdef"[source], "abcdef"[target]) for source, target in np.argwhere(found)} == BENT
+
+
+@pytest.mark.parametrize(
+    "course",
+    [8 * np.sin(np.arange(1200) * np.pi / 12), np.linspace(-8, 8, 1200), np.repeat([-6, 6], 600)],
+    ids=["cycle", "trend", "step"],
+)
+def test_a_curve_acts_on_the_source_as_measured(course):
+    """The two other series share the course, and are driven by nothing."""
+    x = np.random.default_rng(0).standard_normal((1200, 4)) * [2, 0.5, 1, 1] + np.outer(
+        course, [1, 0, 1, 0.5]
+    )
+    x[1:, 1] += np.abs(x[:-1, 0])
+    network = fit(x + [15, 0, 0, 0], nonlinear=True)
+    assert edges(network) == {(0, 1)}
+    assert network.shape(0, 1)[1, ""].idxmin() == pytest.approx(15, abs=1.5)
+    assert network.forecast(1).iloc[0, 1] == pytest.approx(abs(x[-1, 0]), abs=0.8)
+
+
+def test_a_curve_acts_on_the_source_net_of_exog():
+    nuisance = pd.Series(np.random.default_rng(1).standard_normal(1500), bent().index, name="nuisance")
+    assert edges(fit(bent().add(2 * nuisance, axis=0), exog=nuisance.to_frame(), nonlinear=True)) == BENT
+
+
+def test_hindsight_in_the_factors_makes_no_edges():
+    """Their mean, which was estimated from the targets too, would show in a series net of it."""
+    hidden = dwgref.VARProcess([[0.8]]).simulate(1500, seed=0).to_numpy()
+    x = np.c_[bent(), np.random.default_rng(1).standard_normal((1500, 6))] + 0.7 * hidden
+    network = fit(x, nonlinear=True)
+    assert len(network.factors) == 1
+    assert len(network.edges) < 7
 
 
 def test_required_and_forbidden_edges():

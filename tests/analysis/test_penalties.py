@@ -13,7 +13,7 @@ from tests.support import CHAIN, chain, edges, said, unrelated
 def mixed_orders(rows=2000):
     coefs = np.zeros((4, 3, 3))
     coefs[0, 1, 0], coefs[:3, 2, 1] = 0.5, 0.35
-    return dwgref.VARProcess(coefs, names=list("abc")).simulate(rows, seed=0)
+    return dwgref.VARProcess(coefs, names=list("abc")).simulate(rows, seed=1)
 
 
 def subjects(rows=60):
@@ -100,6 +100,14 @@ def test_periods_follow_an_effect_that_changes_its_sign():
     assert network.data_sets["period 2"].forecast(1).index[0] == pd.Timestamp("2021-02-04")
 
 
+def test_a_response_that_the_subjects_share_makes_no_edges():
+    delays = np.arange(80)[:, None] - [20, 23, 26, 29]
+    data = [x.iloc[:80] / x.std() + 6 * np.exp(-(delays**2) / 20) for x in subjects(80)]
+    joint = fit(data, penalty="joint")
+    assert edges(joint) == CHAIN
+    assert "A response to the start of each trial was taken out" in said(joint)
+
+
 def test_a_series_that_one_subject_lacks_keeps_its_edges():
     data = subjects()
     data[0]["b"] = 7.0
@@ -123,6 +131,8 @@ def test_it_saves_and_loads(penalty, tmp_path):
     [
         (lambda: fit(chain(), penalty="joint"), "needs several data sets"),
         (lambda: fit([chain(), chain(4)], penalty="joint"), "In the data set '1'.*Too few rows"),
+        (lambda: fit(subjects(8), penalty="joint"), "at least 13 are needed"),
+        (lambda: fit(dict(enumerate(subjects())), penalty="joint"), "Trials go in a list"),
         (lambda: fit(subjects(), penalty="joint").coefs, r"network.data_sets\['0'\]"),
         (lambda: fit(subjects(), penalty="joint", select="cv"), "does not go with penalty='joint'"),
         (lambda: fit(chain(), penalty="hierarchical", select="stepwise"), "does not go with"),

@@ -111,8 +111,9 @@ FIELDS: dict[str, Kind] = {
     "edge_order": COUNT,
     "misfits": list_of(TEXT),
     "penalty": TEXT,
-    # Shapes' middles, spreads and extents; pieces' targets, readings and coefficients; strengths; means.
-    "curves": optional(record(*[ARRAY] * 8)),
+    # The shapes' middles, spreads and extents; the pieces' targets, readings and coefficients; and the
+    # edges' strengths, the series' means and the next step's effects.
+    "curves": optional(record(*[ARRAY] * 9)),
 }
 
 
@@ -208,19 +209,14 @@ def fields_of(result: Result) -> dict[str, Any]:
 def _curve_arrays(nonlinearity: Nonlinearity) -> list[Any]:
     curves, shapes = nonlinearity.curves, nonlinearity.curves.shapes
     of_shapes = [shapes.middle, shapes.spread, shapes.extent]
-    return [
-        *of_shapes,
-        curves.targets,
-        curves.readings,
-        curves.coefs,
-        nonlinearity.strengths,
-        nonlinearity.typical,
-    ]
+    of_pieces = [curves.targets, curves.readings, curves.coefs]
+    return [*of_shapes, *of_pieces, nonlinearity.strengths, nonlinearity.typical, nonlinearity.next_effects]
 
 
 def _nonlinearity(arrays: list[Any]) -> Nonlinearity:
-    middle, spread, extent, targets, readings, coefs, strengths, typical = arrays
-    return Nonlinearity(Curves(Shapes(middle, spread, extent), targets, readings, coefs), strengths, typical)
+    middle, spread, extent, targets, readings, coefs, strengths, typical, next_effects = arrays
+    curves = Curves(Shapes(middle, spread, extent), targets, readings, coefs)
+    return Nonlinearity(curves, strengths, typical, next_effects)
 
 
 def result_from(fields: dict[str, Any]) -> Result:

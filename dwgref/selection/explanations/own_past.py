@@ -49,7 +49,7 @@ def fit_own_past(proposer: Proposer, support: Bools, candidates: Ints, depth: in
     rows = replace(proposer.background, own_past=None).usable(series.panel, series.panel.rows(depth))
     rows = rows[-_FITTED_ROWS:]
     gains = proposer.background.gains_at(rows)[:, None]
-    shared = _free_columns(proposer, rows)
+    shared = proposer.drawn_free_columns(rows)
     level = LEVEL / (proposer.n_series * (depth - order))
 
     coefs = np.zeros((len(candidates), depth))
@@ -80,12 +80,6 @@ def _own_past(series: Standardised, chosen: Ints, coefs: Floats) -> OwnPast:
     now, before = values[rows], values[rows - 1]
     autocorrelation = (now * before).sum(axis=0) / np.sqrt((now**2).sum(axis=0) * (before**2).sum(axis=0))
     return OwnPast(chosen, coefs, remainders, autocorrelation)
-
-
-def _free_columns(proposer: Proposer, rows: Ints) -> Floats:
-    """With one draw of the factors, which may stand in for them as if they were known."""
-    free, doubt = proposer.background.free_columns(proposer.series, proposer.order), proposer.design.doubt
-    return free(rows) + (doubt(rows)[0] if doubt else 0)
 
 
 def _own_coefficients(own: Floats, controls: Floats, taken: int, order: int, level: float) -> Floats:

@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
-from dwgref.design.curves import N_SHAPES, Piece, Reading, Shapes, is_linear, sources_of
+from dwgref.design.curves import MEASURED, N_SHAPES, Piece, Reading, Shapes, is_linear, sources_of
 from dwgref.runtime.arrays import Bools, Floats, Ints
 from dwgref.runtime.memory import require_bytes
 from dwgref.selection.evidence import scoring_of
+from dwgref.selection.nonlinear.views import distinct_views
 from dwgref.selection.proposer import Proposer
 from dwgref.series.local import Absorbed, Local
 
@@ -58,8 +60,9 @@ class Sample:
 
     Attributes
     ----------
-    table
-        Every shape of every series, as [series, shape, time]. `rows` counts that time.
+    tables
+        For each view that is tried, every shape of every series, as [series, shape, time]. `rows` counts
+        that time.
     values
         The targets as [row, target], with the rows that are `counted` for each.
     gains, free, by_trial, panel_rows
@@ -69,7 +72,7 @@ class Sample:
     """
 
     shapes: Shapes
-    table: Floats
+    tables: dict[int, Floats]
     rows: Ints
     values: Floats
     counted: Bools
@@ -80,32 +83,36 @@ class Sample:
     weights: Floats
     handicaps: Floats
 
+    @property
+    def multiplied_views(self) -> list[int]:
+        """A product of measured series would hold their terms' product, which is no evidence of an edge."""
+        return [view for view in self.tables if view != MEASURED]
+
     @classmethod
-    def of(cls, proposer: Proposer, reach: int, shapes: Shapes | None = None) -> "Sample":
-        """For lags up to `reach`."""
+    def of(cls, proposer: Proposer, reach: int) -> "Sample":
+        """For lags up to `reach`. The proposer's background has the views."""
         series, background, n = proposer.series, proposer.background, proposer.n_series
         rows = proposer.rows[series.panel.history[proposer.rows] >= reach][-MOST_ROWS:]
         seen = np.unique(rows[:, None] - np.arange(reach + 1))
-        advice = "Use fewer series or rows."
-        require_bytes(8 * N_SHAPES * n * len(seen), f"The curves of {n:,} series", advice)
-        values = series.read(seen)
-        shapes = shapes or Shapes.of(values)
-        every_shape = np.arange(N_SHAPES)[:, None]
-        table = np.array([shapes(values[:, source], np.array(source), every_shape) for source in range(n)])
+        views, tried = background.views, distinct_views(background.views)
+        table_bytes = 8 * len(tried) * n * N_SHAPES * len(seen)
+        require_bytes(table_bytes, "The series' curves", "Use fewer series or rows.")
+        shapes, every_shape = Shapes.of(views[:, series.panel.usable]), np.arange(N_SHAPES)[:, None]
+        tables = {view: np.empty((n, N_SHAPES, len(seen))) for view in tried}
+        for view, source in product(tried, range(n)):
+            tables[view][source] = shapes(views, seen, np.array(source), every_shape, np.array(view))
 
-        # With one draw of the factors, which may stand in for them as if they were known.
-        free, doubt = background.free_columns(series, proposer.order)(rows), proposer.design.doubt
         scoring, local = scoring_of(proposer), series.columns.by_trial
         handicaps = np.outer(np.take(scoring.handicaps, scoring.wandering.astype(int)), scoring.wandering)
         np.fill_diagonal(handicaps, 0)
         return cls(
             shapes=shapes,
-            table=table,
+            tables=tables,
             rows=np.searchsorted(seen, rows),
             values=series.read(rows),
             counted=proposer.equations.mask(rows),
             gains=background.gains_at(rows),
-            free=free + (doubt(rows)[0] if doubt else 0),
+            free=proposer.drawn_free_columns(rows),
             by_trial=local.weighted(background.gains) if local else None,
             panel_rows=rows,
             weights=proposer.penalty.weights,
@@ -178,9 +185,8 @@ class Equation:
 
     def read(self, reading: Reading) -> Floats:
         if reading not in self._readings:
-            self._readings[reading] = self.sample.table[
-                reading.source, reading.shape, self.rows - reading.lag
-            ]
+            source, lag, shape, view = reading
+            self._readings[reading] = self.sample.tables[view][source, shape, self.rows - lag]
         return self._readings[reading]
 
     def regressors(self, pieces: list[Piece]) -> Floats:

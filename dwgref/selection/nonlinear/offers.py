@@ -53,40 +53,67 @@ def log_chance(statistics: Floats, freedom: int) -> Floats:
 
 
 class _Menu:
-    """What any source may bring: shapes of its lags, then products with others, then with itself."""
+    """What any source may bring: shapes of its lags, with the linear ones first, and then products."""
 
     def __init__(self, equation: Equation, fit: Fit) -> None:
-        self._equation, sources, depth = equation, fit.form.sources, equation.lags.depth
-        self._lags = lags = range(1, min(PRODUCT_LAGS, depth) + 1)
-        self._partners = [Reading(source, lag) for source in sources for lag in lags]
-        self._partners += [Reading(source, 1, STEP) for source in sources]
-        self._pairs = list(combinations(lags, 2))
-
-        of_lines = np.tile((1 - _SWITCH_SHARE) * _lag_shares(len(lags)), len(sources))
-        of_partners = np.r_[of_lines, np.full(len(sources), _SWITCH_SHARE)] / len(sources)
-        self.shares = np.r_[
-            np.outer(_SHAPE_SHARES, _lag_shares(depth)).ravel(),
-            _PRODUCT_SHARE * np.outer(_lag_shares(len(lags)), of_partners).ravel(),
-            [_OWN_PRODUCT_SHARE / len(self._pairs) for _ in self._pairs],
-        ]
+        self._equation, sample = equation, equation.sample
+        shaped = [_Shaped(equation, view) for view in sample.tables]
+        products = [_Products(equation, fit.form.sources, view) for view in sample.multiplied_views]
+        self._blocks: list[_Shaped | _Products] = [*shaped, *products]
+        self.shares = np.concatenate([one.shares / len(kind) for kind in (shaped, products) for one in kind])
 
     def pieces(self, source: int) -> list[Piece]:
-        every_lag = range(1, self._equation.lags.depth + 1)
-        singles = [[Reading(source, lag, shape)] for shape in range(N_SHAPES) for lag in every_lag]
-        products = [[Reading(source, lag), partner] for lag in self._lags for partner in self._partners]
-        own_products = [[Reading(source, lag) for lag in pair] for pair in self._pairs]
-        return [tuple(sorted(readings)) for readings in singles + products + own_products]
+        return [piece for block in self._blocks for piece in block.pieces(source)]
 
     def regressors(self, sources: Ints) -> Floats:
         """Those `pieces` of all the `sources`, as [source, piece, row]."""
-        equation, n_rows = self._equation, len(self._equation.rows)
-        lagged_rows = equation.rows - np.arange(1, equation.lags.depth + 1)[:, None]
-        singles = equation.sample.table[sources].take(lagged_rows, axis=2)
-        lines = singles[:, LINE, : len(self._lags)]
-        products = lines[:, :, None] * np.array([*map(equation.read, self._partners)])
-        own_products = [lines[:, first - 1] * lines[:, second - 1] for first, second in self._pairs]
-        blocks = [block.reshape(len(sources), -1, n_rows) for block in (singles, products, *own_products)]
-        return equation.weighted(np.concatenate(blocks, axis=1))
+        blocks = [block.regressors(sources) for block in self._blocks]
+        return self._equation.weighted(np.concatenate(blocks, axis=1))
+
+
+class _Shaped:
+    """Every shape of every lag, in one view."""
+
+    def __init__(self, equation: Equation, view: int) -> None:
+        self._equation, self._view, self._lags = equation, view, np.arange(1, equation.lags.depth + 1)
+        self.shares = np.outer(_SHAPE_SHARES, _lag_shares(len(self._lags))).ravel()
+
+    def pieces(self, source: int) -> list[Piece]:
+        lags = self._lags.tolist()
+        return [(Reading(source, lag, shape, self._view),) for shape in range(N_SHAPES) for lag in lags]
+
+    def regressors(self, sources: Ints) -> Floats:
+        table, rows = self._equation.sample.tables[self._view], self._equation.rows
+        return table[sources].take(rows - self._lags[:, None], axis=2).reshape(len(sources), -1, len(rows))
+
+
+class _Products:
+    """In one view: the first lags times those of the `others` or a step in them, and times each other."""
+
+    def __init__(self, equation: Equation, others: tuple[int, ...], view: int) -> None:
+        self._equation, self._view = equation, view
+        self._lags = lags = range(1, min(PRODUCT_LAGS, equation.lags.depth) + 1)
+        self._partners = [Reading(other, lag, LINE, view) for other in others for lag in lags]
+        self._partners += [Reading(other, 1, STEP, view) for other in others]
+        self._pairs = list(combinations(lags, 2))
+
+        of_lines = np.tile((1 - _SWITCH_SHARE) * _lag_shares(len(lags)), len(others))
+        of_partners = np.r_[of_lines, np.full(len(others), _SWITCH_SHARE)] / len(others)
+        with_others = _PRODUCT_SHARE * np.outer(_lag_shares(len(lags)), of_partners).ravel()
+        self.shares = np.r_[with_others, [_OWN_PRODUCT_SHARE / len(self._pairs) for _ in self._pairs]]
+
+    def pieces(self, source: int) -> list[Piece]:
+        lines = {lag: Reading(source, lag, LINE, self._view) for lag in self._lags}
+        products = [(line, partner) for line in lines.values() for partner in self._partners]
+        products += [(lines[first], lines[second]) for first, second in self._pairs]
+        return [tuple(sorted(readings)) for readings in products]
+
+    def regressors(self, sources: Ints) -> Floats:
+        table, rows = self._equation.sample.tables[self._view], self._equation.rows
+        lines = table[sources, LINE].take(rows - np.array(self._lags)[:, None], axis=1)
+        with_others = lines[:, :, None] * np.array([*map(self._equation.read, self._partners)])
+        with_itself = [lines[:, [first - 1]] * lines[:, [second - 1]] for first, second in self._pairs]
+        return np.concatenate([with_others.reshape(len(sources), -1, len(rows)), *with_itself], axis=1)
 
 
 def _lag_shares(count: int) -> Floats:

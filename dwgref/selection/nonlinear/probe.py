@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from dwgref.design.curves import BUMP, SQUARE, STEP, Shapes
+from dwgref.design.curves import BUMP, NET, SQUARE, STEP, Shapes
 from dwgref.runtime.arrays import Floats, Ints
 from dwgref.selection.errors import Errors
 from dwgref.selection.proposer import Proposer
@@ -42,7 +42,10 @@ def strongest_sign(proposer: Proposer, errors: Errors, lags: range, level: float
         lines = proposer.series.read(rows - lag, series).T
         lines -= lines.mean(axis=1, keepdims=True)
         every = np.arange(len(series))
-        curves = Shapes.of(lines.T)(lines, every[:, None], _SHAPES[:, None, None])
+        views = lines.T[None]
+        curves = Shapes.of(views)(
+            views, np.arange(len(rows)), every[:, None], _SHAPES[:, None, None], np.array(NET)
+        )
         tests += [(_statistics(curve, [lines], residuals) * allowed, every[:, None], lag) for curve in curves]
         if lag == 1:
             pairs = np.transpose(np.triu_indices(min(len(series), _MOST_MULTIPLIED), 1))

@@ -1,6 +1,7 @@
 """Adding and dropping one target's sources and pieces."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from scipy import special
@@ -56,7 +57,7 @@ def best_outcome(sample: Sample, target: int, longest: Lags, level: float) -> tu
 
 def search(equation: Equation, start: Form, level: float) -> Outcome:
     """Move until every source passes `level` given the others, and no outsider does, alone or in a pair."""
-    evidence, needed = np.full(len(equation.sample.table), -np.inf), -np.log(level)
+    evidence, needed = np.full(len(equation.sample.weights), -np.inf), -np.log(level)
     fit, visited = _refined(equation, start), set[tuple[int, ...]]()
     for _ in range(_MOST_MOVES):
         may_grow = fit.form.sources not in visited and equation.has_room(fit.form)
@@ -106,11 +107,10 @@ def _without_the_weakest(equation: Equation, form: Form, evidence: Floats, neede
 def _with_a_pair(equation: Equation, fit: Fit, level: float) -> Form | None:
     """If the product of two outsiders passes a robust test, with the number of pairs allowed for."""
     lags = range(1, min(PRODUCT_LAGS, equation.lags.depth) + 1)
-    readings = [
-        Reading(source, lag, LINE) for source in equation.outsiders(fit.form).tolist() for lag in lags
-    ]
-    sources = np.array([reading.source for reading in readings])
-    firsts, seconds = np.nonzero(sources[:, None] < sources)
+    outsiders, views = equation.outsiders(fit.form).tolist(), equation.sample.multiplied_views
+    readings = [Reading(source, lag, LINE, view) for source, lag, view in product(outsiders, lags, views)]
+    sources, _, _, view = np.array(readings, dtype=np.int64).reshape(-1, len(Reading._fields)).T
+    firsts, seconds = np.nonzero((sources[:, None] < sources) & (view[:, None] == view))
     if not len(firsts):
         return None
 
@@ -120,7 +120,7 @@ def _with_a_pair(equation: Equation, fit: Fit, level: float) -> Form | None:
     products = equation.weighted(lines[firsts[tried]] * lines[seconds[tried]])
     products -= products @ fit.basis.T @ fit.basis
     statistics = score_statistics(products, fit.errors[:, None])
-    if special.chdtrc(1, statistics.max()) * len(firsts) > _PAIR_SHARE * level * len(sources) / len(lags):
+    if special.chdtrc(1, statistics.max()) * len(firsts) > _PAIR_SHARE * level * len(outsiders):
         return None
     best = tried[statistics.argmax()]
     piece: Piece = readings[firsts[best]], readings[seconds[best]]

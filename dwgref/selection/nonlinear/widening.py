@@ -15,6 +15,7 @@ from dwgref.selection.explanations.hidden_factors import find_factors
 from dwgref.selection.nonlinear.equation import Equation, Form, Lags, Sample
 from dwgref.selection.nonlinear.probe import strongest_sign
 from dwgref.selection.nonlinear.search import Outcome, best_outcome, evidence_of_bending, search
+from dwgref.selection.nonlinear.views import views_of
 from dwgref.selection.proposer import Proposer
 from dwgref.selection.rule import Choice, Rule
 
@@ -70,7 +71,7 @@ def with_curves_refitted(proposer: Proposer, support: Bools) -> Proposer:
     curves = proposer.background.curves
     assert curves is not None
     straight = proposer.against(replace(proposer.background, curves=None))
-    sample = Sample.of(straight, _reach(straight, curves.depth), curves.shapes)
+    sample = Sample.of(straight, _reach(straight, curves.depth))
     forms = {}
     for target in np.unique(curves.targets).tolist():
         forms[target] = Form(tuple(np.flatnonzero(support[target]).tolist()), tuple(curves.pieces(target)))
@@ -78,6 +79,7 @@ def with_curves_refitted(proposer: Proposer, support: Bools) -> Proposer:
 
 
 def _with_curves(proposer: Proposer, choice: Choice, longest: int) -> Widened:
+    proposer = proposer.against(replace(proposer.background, views=views_of(proposer)))
     affordable = int(np.quantile(proposer.series.panel.history[proposer.rows], 1 - _ROWS_KEPT))
     depth = max(proposer.order, min(_FIRST_DEPTH, affordable, longest))
     while True:
