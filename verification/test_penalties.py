@@ -5,12 +5,13 @@ from dataclasses import replace
 import cvxpy as cp
 import numpy as np
 import pytest
+from scipy import fft
 
 import dwgref
 from dwgref import Problem, convex
 from dwgref.conformance import Catalogue, formulas, judge
 from dwgref.conformance.laws.table import LAWS
-from dwgref.penalties import DWGLASSO, Hierarchical, Joint, Lasso, SparseGroup, SparseLowRank
+from dwgref.penalties import DWGLASSO, Hierarchical, Joint, Lasso, Penalty, SparseGroup, SparseLowRank
 from dwgref.penalties.names import PENALTIES
 
 WEIGHTS = np.array([[0, 1, 2, np.inf], [1, 0, 1, 1], [0.5, 1, 1, 0], [1, 1, np.inf, 1]])
@@ -26,6 +27,24 @@ def trials(rows, order=3):
 def test_every_penalty_keeps_the_laws(name):
     """The norm axioms, Hölder, the prox and dual norm against CVXPY, firmness, Moreau and the gap."""
     assert (report := dwgref.check_penalty(name)), report
+
+
+def test_a_norm_may_depend_on_signs():
+    """The lasso after a rotation of the lags, whose prox is right only to within rounding."""
+
+    def rotation(groups):
+        return fft.dct(np.eye(groups.shape[0]), axis=0, norm="ortho")
+
+    class Smooth(Penalty):
+        def group_norm(self, groups):
+            return np.abs(np.tensordot(rotation(groups), groups, 1)).sum(axis=0)
+
+        def group_prox(self, groups, threshold):
+            shrunk = convex.soft_threshold(np.tensordot(rotation(groups), groups, 1), threshold)
+            return np.tensordot(rotation(groups).T, shrunk, 1)
+
+    dwgref.reference.group_norm.register(Smooth, lambda _, b: cp.sum(cp.abs(rotation(b) @ b), axis=0))
+    assert (report := dwgref.check_penalty(Smooth(), orders=4)), report
 
 
 class Seminorm(DWGLASSO):
@@ -74,7 +93,20 @@ class Reversed(Hierarchical):
         return super().group_prox(groups[::-1], threshold)[::-1]
 
 
+class Tidied(DWGLASSO):
+    def group_prox(self, groups, threshold):
+        shrunk = super().group_prox(groups, threshold)
+        return np.where(np.abs(shrunk) < 1e-6, 0, shrunk)
+
+
+class Dusty(DWGLASSO):
+    def group_prox(self, groups, threshold):
+        return super().group_prox(groups, threshold) + 1e-17 * groups
+
+
 WRONG = {
+    Tidied: {"scales"},
+    Dusty: {"exact zero"},
     Seminorm: {"definite"},
     Squared: {"homogeneous"},
     Concave: {"triangle"},
@@ -148,6 +180,14 @@ def test_the_joint_penalty_is_its_formula():
     np.testing.assert_allclose(found, [A.value for A in parts], atol=1e-4)
 
 
+def test_a_data_set_with_fewer_rows_than_free_lags_is_certified():
+    """Its free columns are dependent, which shows in their few non-zero rows."""
+    problem = Problem.from_series(trials((200, 3), order=4), 4, penalize_own_lags=False, penalty="joint")
+    solution, truth = dwgref.solve(problem, 0.05), dwgref.reference.dwglasso(problem).solve(0.05)
+    assert solution.converged
+    assert solution.objective == pytest.approx(formulas.objective(problem, 0.05, truth), rel=1e-7)
+
+
 def test_sparse_plus_low_rank_separates_a_graph_from_a_factor():
     """With little noise, S has exactly the true edges and L has rank 1."""
     rng, n = np.random.default_rng(0), 20
@@ -219,7 +259,7 @@ def parts_swapped(problem, lam):
         ("lasso", as_dwglasso, "DWGLASSO's penalty"),
         ("sparse-group", with_other(l1_ratio=0.5), ""),
         ("joint", pooled, ""),
-        ("joint", parts_swapped, ""),
+        ("low-rank", parts_swapped, "parts are in the opposite order"),
         ("low-rank", with_other(rank_weight=1e3), ""),
         ("low-rank", lambda problem, lam: dwgref.solve(problem, lam / 2), "factor of 0.5"),
     ],

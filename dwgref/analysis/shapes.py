@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from dwgref.analysis.model import Model
-from dwgref.design.curves import N_VIEWS, NET, Curves, Piece
+from dwgref.design.curves import MEASURED, N_VIEWS, NET, Curves, Piece
 from dwgref.runtime.arrays import Floats
 from dwgref.runtime.wording import option
 from dwgref.series.logs import from_logs
@@ -15,7 +15,7 @@ _POINTS = 101
 
 
 class _Setting(NamedTuple):
-    """A series at one lag, and its standardised value or values."""
+    """A series at one lag, and its standardised value. That may be many, as [view, point]."""
 
     source: int
     lag: int
@@ -23,25 +23,22 @@ class _Setting(NamedTuple):
 
 
 def shape_of(model: Model, source: int, target: int) -> pd.DataFrame:
+    """The sum of the effects of small moves in the source, from its mean to each value."""
     names, filters = model.names, model.filters
     if model.nonlinearity is None:
-        raise ValueError(
-            f"Only a fit with {option('nonlinear', True)} has shapes. This one's effects are in coefs."
-        )
+        raise ValueError(f"Only a fit with {option('nonlinear', True)} has shapes. See this one's coefs.")
     if not filters.support()[target, source]:
         raise ValueError(f"The network has no edge {names[source]} -> {names[target]}.")
     curves, columns = model.nonlinearity.curves, {}
-    views = {reading.view for piece in curves.pieces(target) for reading in piece if reading.source == source}
-    extents = curves.shapes.extent[:, list(views or [NET]), source]
-    grid = np.linspace(extents.min(), extents.max(), _POINTS)
+    grid, starts, ends = _moves(curves, source, target)
     for lag, coef in enumerate(filters.dense()[:, target, source], start=1):
         pieces = [piece for piece in curves.pieces(target) if (source, lag) in [r[:2] for r in piece]]
         if not pieces and not coef:
             continue
-        moved = _Setting(source, lag, np.r_[0, grid])
-        for words, given in _conditions(pieces, moved, names).items():
-            curved = _effects(curves, filters.order, [*given, moved])[:, target]
-            columns[lag, words] = model.scale[target] * (coef * grid + curved[1:] - curved[0])
+        for words, given in _conditions(pieces, source, lag, names).items():
+            before, after = (_effects(curves, [*given, _Setting(source, lag, at)]) for at in (starts, ends))
+            effect = coef * grid + np.r_[0, (after - before)[:, target].cumsum()]
+            columns[lag, words] = model.scale[target] * (effect - np.interp(0, grid, effect))
 
     values = model.nonlinearity.typical[source] + model.scale[source] * grid
     for log in model.adjustments.logs:
@@ -50,20 +47,35 @@ def shape_of(model: Model, source: int, target: int) -> pd.DataFrame:
     return table.rename_axis(columns=["lag", "given"])
 
 
-def _conditions(pieces: list[Piece], moved: _Setting, names: pd.Index) -> dict[str, list[_Setting]]:
-    """Nothing, and then a low and a high value of whatever the `moved` series is multiplied by."""
+def _moves(curves: Curves, source: int, target: int) -> tuple[Floats, Floats, Floats]:
+    """The source's usual values, and each view of it at the start and the end of every move between two.
+
+    Where the source is high as measured, its terms are mostly high too, so its other views are less so.
+    """
+    shapes = curves.shapes
+    used = {reading.view for piece in curves.pieces(target) for reading in piece if reading.source == source}
+    extents = shapes.extent[:, list(used or [NET]), source]
+    grid = np.linspace(extents.min(), extents.max(), _POINTS)
+    shares = np.ones(N_VIEWS)
+    if MEASURED in used:
+        shares = np.minimum(shapes.spread[:, source] / shapes.spread[MEASURED, source], 1) ** 2
+    middles, half_a_move = np.outer(shares, grid[:-1] + grid[1:]) / 2, (grid[1] - grid[0]) / 2
+    return grid, middles - half_a_move, middles + half_a_move
+
+
+def _conditions(pieces: list[Piece], source: int, lag: int, names: pd.Index) -> dict[str, list[_Setting]]:
+    """Nothing, and then a low and a high value of whatever the `source` is multiplied by."""
     conditions: dict[str, list[_Setting]] = {"": []}
-    for other, lag in sorted({reading[:2] for piece in pieces for reading in piece} - {moved[:2]}):
+    for other, other_lag in sorted({reading[:2] for piece in pieces for reading in piece} - {(source, lag)}):
         for word, value in (("low", -1.0), ("high", 1.0)):
-            conditions[f"{names[other]} {word} at lag {lag}"] = [_Setting(other, lag, value)]
+            conditions[f"{names[other]} {word} at lag {other_lag}"] = [_Setting(other, other_lag, value)]
     return conditions
 
 
-def _effects(curves: Curves, order: int, settings: list[_Setting]) -> Floats:
-    """For each value of the last of the `settings`, with all that is not set at zero."""
-    count = np.size(settings[-1].value)
-    windows = np.zeros((count, order, curves.n_series))
+def _effects(curves: Curves, settings: list[_Setting]) -> Floats:
+    """At each point of the `settings`, with all that is not set at zero."""
+    count, depth = _POINTS - 1, max(curves.depth, *(setting.lag for setting in settings))
+    windows = np.zeros((N_VIEWS, count, depth, curves.n_series))
     for source, lag, value in settings:
-        windows[:, order - lag, source] = value
-    views = np.tile(windows.reshape(count * order, -1), (N_VIEWS, 1, 1))
-    return curves.effects(views, order * np.arange(1, count + 1))
+        windows[:, :, depth - lag, source] = value
+    return curves.effects(windows.reshape(N_VIEWS, count * depth, -1), depth * np.arange(1, count + 1))

@@ -53,7 +53,14 @@ def _mistakes(problem: Problem, lam: float, coefs: Floats) -> Iterator[tuple[str
         "the coefficients are transposed: coefs[l, i, j] is j -> i",
         (problem, lam, coefs.transpose(0, 2, 1)),
     )
-    yield "the lags are reversed: coefs[0] is lag 1", (problem, lam, coefs[::-1])
+    parts = problem.penalty.split(coefs)
+    by_lag = coefs.reshape(problem.order, len(parts), *coefs.shape[1:]).swapaxes(0, 1)
+    for cause, meant in {
+        "the lags are reversed: coefs[0] is lag 1": parts[:, ::-1],
+        "the parts are in the opposite order": parts[::-1],
+        "the parts are interleaved: all of the first one's lags come first": by_lag,
+    }.items():
+        yield cause, (problem, lam, np.concatenate(meant))
     yield "l2_ratio is reversed: it is the ridge share, unlike glmnet's", with_penalty(l2_ratio=1 - a)
     yield "l2_ratio is ignored", with_penalty(l2_ratio=0)
     yield "the ridge term is halved: it has no factor 1/2", with_penalty(a / (2 - a), factor=1 - a / 2)

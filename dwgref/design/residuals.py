@@ -157,9 +157,23 @@ class FromRows(Source):
             triangle = np.asarray(np.linalg.qr(np.concatenate([triangle, scaled], axis=1), mode="r"))
         _, spreads, axes = np.linalg.svd(triangle / np.sqrt(self._n_rows))
         error = EPS * count**1.5 * (self._n_rows + count + 8)  # the backward error of Householder's QR
-        distinct = [np.count_nonzero(np.unique(labels)) for labels in self._copies[columns]]
-        rank = np.minimum(distinct, self._n_rows)
+        rank = np.minimum([*map(self._most_dimensions, columns)], self._n_rows)
         return Spectrum(axes.swapaxes(1, 2), spreads, spreads, np.full(n_sets, error), rank)
+
+    def _most_dimensions(self, columns: Ints) -> int:
+        """Copies add none, and columns that are non-zero in the same few rows span no more than those."""
+        copies, firsts = np.unique(self._copies[columns], return_index=True)
+        patterns, n_rows = (of_columns[columns[firsts[copies != 0]]] for of_columns in self._non_zero_rows)
+        _, firsts, counts = np.unique(patterns, return_index=True, return_counts=True)
+        return int(np.minimum(counts, n_rows[firsts]).sum())
+
+    @cached_property
+    def _non_zero_rows(self) -> tuple[Ints, Ints]:
+        """For each column, a label that is shared where those rows are the same, and their number."""
+        packed = np.vstack([np.packbits(past != 0, axis=0) for past, _ in self._blocks()])
+        counts = sum(np.count_nonzero(past, axis=0) for past, _ in self._blocks())
+        seen: dict[bytes, int] = {}
+        return np.array([seen.setdefault(rows.tobytes(), len(seen)) for rows in packed.T]), np.asarray(counts)
 
     @cached_property
     def _copies(self) -> Ints:

@@ -48,7 +48,10 @@ class Penalty(ABC):
 
     @abstractmethod
     def group_prox(self, groups: Floats, threshold: Floats) -> Floats:
-        """The prox of ``threshold * N`` at each group, for finite thresholds as ``[target, source]``."""
+        """The prox of ``threshold * N`` at each group, for finite thresholds as ``[target, source]``.
+
+        A threshold may be 0. It must leave `groups` unchanged, and give exact zeros where the prox is zero.
+        """
 
     def group_dual_norm(self, groups: Floats) -> Floats:
         """N's dual norm of each group, from its prox. Override it with a closed form, if there is one."""

@@ -64,8 +64,8 @@ def test_solvers_that_do_not_know_it_say_so(solver, words):
 def test_without_a_twin_the_laws_give_no_verdict():
     report = dwgref.check_penalty(Lasso(), orders=2)
     assert (bool(report), report.broken) == (False, [])
-    assert "was tried on only 6 of the 13 laws" in str(report)
-    assert "keeps all 13 laws" in str(dwgref.check_penalty(WithTwin(), orders=2))
+    assert "was tried on only 8 of the 15 laws" in str(report)
+    assert "keeps all 15 laws" in str(dwgref.check_penalty(WithTwin(), orders=2))
 
 
 def test_an_exception_breaks_a_law_and_is_named():

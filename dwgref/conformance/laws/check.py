@@ -1,6 +1,7 @@
 """Holding a penalty to every law, in every setting."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,9 +15,11 @@ from dwgref.penalties import Penalty
 from dwgref.penalties.names import as_penalty
 from dwgref.reference.twins import NoTwin
 from dwgref.runtime.arguments import as_list, whole_number
+from dwgref.runtime.errors import SolverError
 from dwgref.runtime.wording import printable
 
 _LONGEST_ORDER = 12
+_REDRAWS = 3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,7 +59,7 @@ class LawReport:
 
 
 def check_penalty(
-    penalty: str | Penalty, *, orders: int | Iterable[int] = (1, 2, 4), seed: int = 0
+    penalty: str | Penalty, *, orders: int | Iterable[int] = (1, 3, 7), seed: int = 0
 ) -> LawReport:
     """Hold a penalty to the laws of a norm, of its prox and dual, and of the certificate and the solvers.
 
@@ -98,8 +101,8 @@ def _tried(law: Law, settings: list[Specimen]) -> dict[str, Any]:
     for specimen in settings:
         try:
             with np.errstate(all="ignore"):  # a NaN is reported as one
-                breach = float(np.max([law.breach(specimen) for _ in range(law.draws)]))
-        except NoTwin as error:
+                breach = float(np.max([_breach(law, specimen) for _ in range(law.draws)]))
+        except (NoTwin, SolverError) as error:
             return row("not tried", np.nan, str(error))
         except Exception as error:
             return row("broken", np.nan, f"{described(error)}, at {specimen.setting}")
@@ -108,3 +111,11 @@ def _tried(law: Law, settings: list[Specimen]) -> dict[str, Any]:
             return row("broken", breach, f"{how}, at {specimen.setting}")
         worst = max(worst, breach)
     return row("holds", worst)
+
+
+def _breach(law: Law, specimen: Specimen) -> float:
+    """A point at which CVXPY falls short says nothing of the penalty, so another is drawn."""
+    for _ in range(_REDRAWS):
+        with suppress(SolverError):
+            return law.breach(specimen)
+    return law.breach(specimen)

@@ -75,6 +75,18 @@ def _hoelder(specimen: Specimen) -> float:
     return max(_excess(float(np.vdot(v, x)), dual * norm.value(x).sum()) for x in points)
 
 
+def _scales(specimen: Specimen) -> float:
+    """The point is read-only, since the solvers go on using theirs."""
+    norm, v, step = specimen.norm, specimen.point(), _step(specimen)
+    factor, v.flags.writeable = 10 ** specimen.rng.uniform(-12, 12), False
+    return _distance(norm.prox(factor * v, factor * step) / factor, norm.prox(v, step), v)
+
+
+def _exact_zero(specimen: Specimen) -> float:
+    v = specimen.dual_point()
+    return float(specimen.norm.prox(v, specimen.rng.uniform(1.1, 3) * specimen.norm.dual_norm(v).max()).any())
+
+
 def _firm(specimen: Specimen) -> float:
     step, u = _step(specimen), specimen.point()
     v = u + specimen.point() * 10 ** specimen.rng.uniform(-2, 0)
@@ -86,9 +98,9 @@ def _fenchel_young(specimen: Specimen) -> float:
     """The conjugate of a norm alone is 0 on the dual ball, so there the dual norm is checked in its place."""
     penalty, v = specimen.penalty, specimen.point()
     x = penalty.prox(v)
-    slope, size = v - x, np.sum(v**2) + _TINY
+    slope, size = (v - x) * ~penalty.free_entries(len(v)), np.sum(v**2) + _TINY
     conjugate = penalty.conjugate(slope).sum() if penalty.l2_ratio else 0.0
-    beyond = 0.0 if penalty.l2_ratio else penalty.dual_norm(slope * ~penalty.free_entries(len(v))).max() - 1
+    beyond = 0.0 if penalty.l2_ratio else penalty.dual_norm(slope).max() - 1
     return float(max(abs(penalty.value(x).sum() + conjugate - np.vdot(slope, x)) / size, beyond))
 
 
@@ -130,6 +142,8 @@ LAWS = {
     "homogeneous": Law("N(c x) = |c| N(x)", _homogeneous),
     "triangle": Law("N(x + y) <= N(x) + N(y)", _triangle),
     "Hoelder": Law("<v, x> <= N*(v) N(x)", _hoelder),
+    "scales": Law("the prox of c t N at c v is c times that of t N at v", _scales),
+    "exact zero": Law("the prox is exactly 0 within the dual ball, so that a graph can be read", _exact_zero),
     "firm": Law("the prox is firmly non-expansive", _firm),
     "Fenchel-Young": Law("g(x) + g*(v - x) = <v - x, x> at x = prox(v)", _fenchel_young),
     "value": Law("the value is the CVXPY twin's", _value, draws=5),
