@@ -6,7 +6,7 @@ import pytest
 import dwgref
 from dwgref import Problem
 from dwgref.conformance import formulas
-from dwgref.solvers import admm, subgradient
+from dwgref.solvers import admm, proximal, subgradient
 
 pytestmark = pytest.mark.filterwarnings("ignore::dwgref.ConvergenceWarning")
 
@@ -29,7 +29,7 @@ def admm_by_hand(problem, lam, target, iterations, start):
     hessian, size = gram + 2 * shared_ridge * np.eye(6), np.linalg.norm
 
     mu = first = 6 / np.trace(gram)
-    next_change = admm._ADAPT_AFTER
+    next_change, lowest = admm._ADAPT_AFTER, np.inf
     z = np.zeros(6) if start is None else start[:, target].ravel()
     u = np.zeros(6) if start is None else mu * (cross - hessian @ z)
     for k in range(1, iterations + 1):
@@ -42,6 +42,11 @@ def admm_by_hand(problem, lam, target, iterations, start):
             primal = size(x - z) / max(size(x), size(z))
             dual = size(z - previous) / size(u) if u.any() else np.inf
             change = np.clip(np.sqrt(dual / primal), 1 / admm._MOST_CHANGE, admm._MOST_CHANGE)
+            norms = size(z.reshape(2, 3), axis=0)
+            penalty = threshold @ norms + (own_ridge + shared_ridge) @ norms**2
+            objective = np.mean((y - Z @ z) ** 2) / 2 + penalty
+            change = min(change, admm._RETREAT) if objective > admm._OVERSHOOT * lowest else change
+            lowest = min(lowest, objective)
             change = np.clip(mu * change, first / admm._STEP_RANGE, first * admm._STEP_RANGE) / mu
             mu, u, next_change = mu * change, u * change, int(admm._ADAPT_SLOWER * k) + admm._ADAPT_AFTER
     return z.reshape(2, 3)
@@ -51,9 +56,11 @@ def admm_by_hand(problem, lam, target, iterations, start):
 @pytest.mark.parametrize(
     ("lam", "units"), [(0.3, (1, 2, 4)), (0, (1, 5, 30)), (0.01, (1, 5, 30)), (2, (1, 5, 30))]
 )
-def test_adaptive_admm_balances_each_targets_residuals(monkeypatch, lam, units, start):
+@pytest.mark.parametrize("overshoot", [admm._OVERSHOOT, 0.999, 0.97])
+def test_adaptive_admm_balances_each_targets_residuals(monkeypatch, lam, units, start, overshoot):
     """Over-relaxation, the warm start and three changes of step, against a loop for one target at a time."""
     monkeypatch.setattr(admm, "_STEP_RANGE", 30)  # within reach of three changes
+    monkeypatch.setattr(admm, "_OVERSHOOT", overshoot)  # below 1, a slow fall is taken for a rise
     problem = example(units=units)
     found = dwgref.solve(problem, lam, "admm", tol=0, max_iter=22, start=start)
     for target in range(3):
@@ -73,6 +80,29 @@ def test_a_fixed_step_gives_the_plain_recursion_and_its_residuals():
     np.testing.assert_allclose(found.history.dual_residual, np.diff(z) / 0.5)
     with pytest.raises(ValueError, match="mu must be a finite number above 0"):
         dwgref.solve(problem, 1, "admm", mu=0)
+
+
+@pytest.mark.parametrize("start", [None, np.full((2, 3, 3), 0.2)])
+@pytest.mark.parametrize("accelerate", [True, False])
+def test_proximal_iterates_follow_the_recursion(accelerate, start):
+    """FISTA with a step for each source and a restart for each target, or plain proximal gradient."""
+    problem, lam = example(0, None, units=(0.3, 1, 4)), 0.05
+    Z, Y = problem.past, problem.future
+    squares = np.tile((Z**2).mean(axis=0).reshape(2, 3).mean(axis=0), 2)[:, None]
+    step = len(Z) / np.linalg.norm(Z / np.sqrt(squares.T), 2) ** 2 / squares
+    x = y = np.zeros((6, 3)) if start is None else formulas.stacked(start)
+    t, restarts = np.ones(3), 0
+    for _ in range(15):
+        v = y - step * Z.T @ (Z @ y - Y) / len(Z)
+        previous, x = x, np.maximum(1 - step * lam / np.tile(np.hypot(v[:3], v[3:]), (2, 1)), 0) * v
+        uphill = ((y - x) / step * (x - previous)).sum(axis=0) > 0
+        t, restarts = np.where(uphill | (not accelerate), 1, t), restarts + uphill.sum()
+        following = (1 + np.sqrt(1 + 4 * t**2)) / 2
+        y, t = x + (t - 1) / following * (x - previous), following
+    options = {} if accelerate else {"accelerate": False}
+    found = dwgref.solve(problem, lam, "proximal", tol=0, max_iter=15, start=start, **options)
+    np.testing.assert_allclose(formulas.stacked(found.coefs), x, atol=1e-12)
+    assert (bool(restarts), found.iterations) == (accelerate, 15)
 
 
 @pytest.mark.parametrize("start", [None, np.full((2, 3, 3), 0.2)])
@@ -99,7 +129,7 @@ def test_subgradient_steps_shrink_as_the_direction_turns_back(start):
     np.testing.assert_allclose(found.coefs, iterates[best], atol=1e-8)
 
 
-@pytest.mark.parametrize("solver", [admm.admm, subgradient.subgradient])
+@pytest.mark.parametrize("solver", [admm.admm, proximal.proximal, subgradient.subgradient])
 def test_the_defaults_reach_the_minimiser(solver):
     """Called directly, a solver stops at a gap of 1e-8 and keeps no history; here against ridge's formula."""
     problem = example(1, None)
@@ -110,7 +140,13 @@ def test_the_defaults_reach_the_minimiser(solver):
     np.testing.assert_allclose(formulas.stacked(found.coefs), ridge, atol=1e-3)
 
 
-@pytest.mark.parametrize("solver", ["admm", "subgradient"])
+def test_proximal_gradient_goes_on_to_its_default_tolerance():
+    """On series far from centred, which take it more than one round of checks."""
+    problem = Problem.from_series(example().future + 5, 2)
+    assert proximal.proximal(problem, 0.01).gap <= 1e-8
+
+
+@pytest.mark.parametrize("solver", ["admm", "proximal", "subgradient"])
 def test_regressors_without_curvature_get_no_coefficients(solver):
     """With Z = 0 only the penalty is left, and no step divides by zero."""
     problem = Problem.from_regression([[0.0], [0.0]], [[1.0], [2.0]])

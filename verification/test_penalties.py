@@ -200,18 +200,6 @@ def test_sparse_plus_low_rank_separates_a_graph_from_a_factor():
     assert np.linalg.matrix_rank(factor) == 1
 
 
-@pytest.mark.parametrize("scale", [1e-200, 1, 1e200])
-def test_a_dual_norm_from_the_prox_is_tight_and_never_too_low(scale):
-    """Where there is a closed form to compare with, at any scale and with zero groups."""
-    v = scale * np.random.default_rng(0).standard_normal((5, 30, 4)) * [0, 1e-9, 1, 1]
-    for penalty in (DWGLASSO(), Lasso()):
-        exact = penalty.group_dual_norm(v)
-        found = convex.dual_norm_from_prox(v, penalty.group_norm, penalty.group_prox)
-        assert (exact <= found).all()
-        np.testing.assert_allclose(found, exact, rtol=1e-14)
-    assert np.isinf(convex.dual_norm_from_prox(v[:, 0, 3], convex.group_norms, lambda x, t: x))
-
-
 def small_cases(name, every):
     catalogue = Catalogue(penalty=name)
     small = [case for case, recipe in catalogue.recipes.items() if recipe.series * recipe.order <= 12]

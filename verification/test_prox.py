@@ -8,12 +8,16 @@ from hypothesis import strategies as st
 
 from dwgref.convex import (
     LossProx,
+    dual_norm_from_prox,
+    group_norms,
     in_subdifferential,
     norm_conjugate,
     project_dual_ball,
     prox_penalty,
+    shrink_singular_values,
     soft_threshold,
 )
+from dwgref.penalties import DWGLASSO, Hierarchical, Lasso
 from verification.strategies import extreme_scales, generators, grouped, thresholds
 
 ridges = st.sampled_from([0.0, 0.25, 3.0])
@@ -105,3 +109,49 @@ def test_conjugate_matches_its_definition(y, lam, a):
     penalty = lam * (1 - a) * cp.sum(cp.norm(x, 2, axis=0)) + (lam * a * cp.sum_squares(x) if a else 0)
     supremum = cp.Problem(cp.Maximize(cp.sum(cp.multiply(y, x)) - penalty)).solve(cp.CLARABEL)
     assert norm_conjugate(y, lam, a) == pytest.approx(supremum, rel=1e-6, abs=1e-6)
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1, 1e200])
+def test_a_dual_norm_from_the_prox_is_tight_and_never_too_low(scale):
+    """Where there is a closed form to compare with, at any scale and with zero groups."""
+    v = scale * np.random.default_rng(0).standard_normal((5, 30, 4)) * [0, 1e-9, 1, 1]
+    v[0, ::2] = 0
+    for penalty in (DWGLASSO(), Lasso()):
+        exact = penalty.group_dual_norm(v)
+        found = dual_norm_from_prox(v, penalty.group_norm, penalty.group_prox)
+        assert (exact <= found).all()
+        np.testing.assert_allclose(found, exact, rtol=1e-14)
+    assert np.isinf(dual_norm_from_prox(v[:, 0, 3], group_norms, lambda x, t: x))
+
+
+def test_a_dual_norm_rises_until_the_prox_is_zero():
+    """Here a prox that leaves a little of one entry, until the threshold is a thousandth too high."""
+
+    def reluctant(groups, threshold):
+        left = prox_penalty(groups, threshold)
+        left[0] += 1e-30 * (threshold < 1.001 * group_norms(groups))
+        return left
+
+    assert 5.005 <= dual_norm_from_prox(np.array([3.0, 4.0]), group_norms, reluctant) < 5.05
+
+
+def test_a_dual_norm_takes_a_handful_of_proxes():
+    """Newton's method, and then one or two checks. A slower search would give the same value."""
+    penalty, calls = Hierarchical(), []
+
+    def prox(groups, threshold):
+        calls.append(groups.shape[2])
+        return penalty.group_prox(groups, threshold)
+
+    dual_norm_from_prox(np.random.default_rng(0).standard_normal((6, 200)), penalty.group_norm, prox)
+    assert len(calls) < 14
+    assert sum(calls) < 7 * 200
+
+
+def test_shrinking_singular_values_is_the_nuclear_norm_s_prox():
+    """Against CVXPY, on a tall matrix of which one direction is dropped."""
+    v, x = np.random.default_rng(0).standard_normal((5, 3)), cp.Variable((5, 3))
+    cp.Problem(cp.Minimize(cp.sum_squares(x - v) / 2 + 1.3 * cp.normNuc(x))).solve(cp.CLARABEL)
+    shrunk = shrink_singular_values(v, 1.3)
+    np.testing.assert_allclose(shrunk, x.value, atol=1e-3)
+    assert np.linalg.matrix_rank(shrunk) == 2

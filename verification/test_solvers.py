@@ -98,29 +98,6 @@ def test_admm_iterates_follow_the_recursion(l2_ratio):
         assert solution.history.dual_residual[-1] == pytest.approx(np.linalg.norm(z - previous) / mu)
 
 
-@pytest.mark.filterwarnings("ignore::dwgref.ConvergenceWarning")
-@pytest.mark.parametrize("accelerate", [True, False])
-def test_proximal_iterates_follow_the_recursion(accelerate):
-    """FISTA with a step for each source and a restart for each target, or plain proximal gradient."""
-    base = EXAMPLES["ill-conditioned"]
-    Z, Y, lam = base.problem.past * np.tile([1, 3, 1, 0.5, 1], 2), base.problem.future, 5 * base.lam
-    squares = np.tile((Z**2).mean(axis=0).reshape(2, 5).mean(axis=0), 2)[:, None]
-    step = len(Z) / np.linalg.norm(Z / np.sqrt(squares.T), 2) ** 2 / squares
-    x = y = np.zeros((10, 5))
-    t, restarts = np.ones(5), 0
-    for _ in range(60):
-        v = y - step * Z.T @ (Z @ y - Y) / len(Z)
-        previous, x = x, np.maximum(1 - step * lam / np.tile(np.hypot(v[:5], v[5:]), (2, 1)), 0) * v
-        uphill = ((y - x) / step * (x - previous)).sum(axis=0) > 0
-        t, restarts = np.where(uphill | (not accelerate), 1, t), restarts + uphill.sum()
-        following = (1 + np.sqrt(1 + 4 * t**2)) / 2
-        y, t = x + (t - 1) / following * (x - previous), following
-    problem = dwgref.Problem.from_regression(Z, Y)
-    solution = dwgref.solve(problem, lam, "proximal", tol=0, max_iter=60, accelerate=accelerate)
-    np.testing.assert_allclose(formulas.stacked(solution.coefs), x, atol=1e-12)
-    assert bool(restarts) == accelerate
-
-
 def test_admm_s_step_does_not_run_away_where_the_loss_is_flat():
     """Two rows for each data set leave most directions without curvature."""
     rng, weights = np.random.default_rng([1, 5]), [[0, 1, np.inf], [0.4, 0, 2], [np.inf, 1.5, 0.7]]

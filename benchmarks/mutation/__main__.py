@@ -23,7 +23,9 @@ from benchmarks.mutation.mutants import Mutant, mutants_of
 SOURCES = {
     "convex": sorted(Path("dwgref/convex").glob("[a-z]*.py")),
     "problem": sorted(Path("dwgref/problem").glob("[a-z]*.py")),
-    "solvers": [Path(f"dwgref/solvers/{name}.py") for name in ("admm", "subgradient", "progress")],
+    "solvers": [
+        Path(f"dwgref/solvers/{name}.py") for name in ("admm", "proximal", "subgradient", "progress")
+    ],
 }
 TESTS = [
     *(f"tests/{part}" for part in ("convex", "design", "penalties", "problem", "solvers")),

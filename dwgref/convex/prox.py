@@ -76,8 +76,9 @@ def dual_norm_from_prox(
     >>> round(float(dual_norm_from_prox(np.array([3.0, 4.0]), group_norms, prox_penalty)), 12)
     5.0
     """
-    size = np.abs(v).max(axis=0)
-    units = (v / np.where(size > 0, size, 1.0)).reshape(len(v), 1, -1)
+    largest = np.abs(v).max(axis=0)
+    size = np.where(largest > 0, largest, 1.0)
+    units = (v / size).reshape(len(v), 1, -1)
     level = np.zeros(units.shape[1:])
     rising = np.arange(level.size)
     for _ in range(_MOST_STEPS):
@@ -97,7 +98,7 @@ def dual_norm_from_prox(
             break
     level[:, outside] = np.inf
     rounding = EPS * (len(v) + 2)  # in the prox
-    return level.reshape(size.shape) * np.where(size > 0, size, 1.0) * (1 + rounding)
+    return level.reshape(size.shape) * size * (1 + rounding)
 
 
 class LossProx:

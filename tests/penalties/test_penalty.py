@@ -97,3 +97,8 @@ def test_bad_parameters_are_named(ask, words):
 
 def problem_with(penalty):
     return dwgref.Problem.from_series(chain(), 1, penalty=penalty)
+
+
+def test_too_many_parts_are_refused_with_their_size():
+    with pytest.raises(ValueError, match=r"with 2,000 sets of coefficients, need about [\d,.]+ GiB"):
+        dwgref.Problem.from_series(np.ones((2001, 500)), 1, penalty=Joint(2000))

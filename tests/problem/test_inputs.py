@@ -160,3 +160,8 @@ def test_a_missing_value_is_left_out_of_the_moments():
 def test_an_order_too_large_for_memory_is_refused():
     with pytest.raises(ValueError, match="of memory"):
         Problem.from_series(X, 10**7)
+
+
+def test_rows_are_time_even_in_a_wide_table():
+    wide = np.random.default_rng(0).standard_normal((4, 300)).cumsum(axis=1)
+    assert Problem.from_series(wide, 1).past.shape == (3, 300)
