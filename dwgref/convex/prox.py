@@ -10,7 +10,7 @@ from dwgref.runtime.arrays import EPS, Floats
 
 _MOST_STEPS = 50  # of Newton's method, which needs about six
 _SETTLED = 1e-9  # the relative size of a step, after which the error is about its square
-_MARGINS = EPS * 4.0 ** np.arange(1, 28)
+_MOST_RAISES = 27  # each by four times the one before, from rounding error up
 
 
 def soft_threshold(v: ArrayLike, threshold: ArrayLike) -> Floats:
@@ -91,8 +91,8 @@ def dual_norm_from_prox(
             break
 
     outside = np.arange(level.size)
-    for margin in _MARGINS:
-        level[:, outside] *= 1 + margin
+    for count in range(_MOST_RAISES):
+        level[:, outside] *= 1 + EPS * 4 ** (count + 1)
         outside = outside[prox(units[:, :, outside], level[:, outside]).any(axis=(0, 1))]
         if not len(outside):
             break
