@@ -24,9 +24,10 @@ def trials(rows, order=3):
 
 
 @pytest.mark.parametrize("name", PENALTIES)
-def test_every_penalty_keeps_the_laws(name):
+@pytest.mark.parametrize("orders", [(1, 3), pytest.param((2, 7), marks=pytest.mark.slow)])
+def test_every_penalty_keeps_the_laws(name, orders):
     """The norm axioms, Hölder, the prox and dual norm against CVXPY, firmness, Moreau and the gap."""
-    assert (report := dwgref.check_penalty(name)), report
+    assert (report := dwgref.check_penalty(name, orders=orders)), report
 
 
 def test_a_norm_may_depend_on_signs():
@@ -200,23 +201,21 @@ def test_sparse_plus_low_rank_separates_a_graph_from_a_factor():
     assert np.linalg.matrix_rank(factor) == 1
 
 
-def small_cases(name, every):
-    catalogue = Catalogue(penalty=name)
-    small = [case for case, recipe in catalogue.recipes.items() if recipe.series * recipe.order <= 12]
-    return (catalogue[case] for case in small[::every] if catalogue.recipes[case].n_rows < 1000)
-
-
+@pytest.mark.slow
 @pytest.mark.parametrize("name", OTHERS)
-@pytest.mark.parametrize("every", [40, pytest.param(5, marks=pytest.mark.slow)])
-def test_the_verifier_accepts_cvxpy_and_is_not_beaten_by_it(name, every):
-    """So its minimisers for the other penalties are right. CVXPY is given the problems that suit it."""
-    hard = {"extreme-scale", "ill-conditioned", "singular"}
-    for case in small_cases(name, every):
-        if case.features.isdisjoint(hard) and np.ptp(np.log10(case.problem.weights.clip(1e-4, 1e4))) < 9:
-            found = dwgref.reference.dwglasso(case.problem).solve(case.lam)
-            ours, theirs = (formulas.objective(case.problem, case.lam, B) for B in (case.truth, found))
-            assert ours <= theirs * (1 + 1e-8), case.name
-            assert theirs <= ours * (1 + 1e-6), case.name
+def test_the_verifiers_minimisers_are_cvxpys(name):
+    """For the other penalties, on a fifth of the small problems, less those that do not suit CVXPY."""
+    catalogue, hard = Catalogue(penalty=name), {"extreme-scale", "ill-conditioned", "singular"}
+    small = [
+        key for key, one in catalogue.recipes.items() if one.series * one.order <= 12 and one.n_rows < 1000
+    ]
+    cases = [case for case in map(catalogue.get, small[::5]) if case.features.isdisjoint(hard)]
+    assert len(cases) > 20
+    for case in cases:
+        found = dwgref.reference.dwglasso(case.problem).solve(case.lam)
+        ours, theirs = (formulas.objective(case.problem, case.lam, B) for B in (case.truth, found))
+        assert ours <= theirs * (1 + 1e-8), case.name
+        assert theirs <= ours * (1 + 1e-6) + 1e-18, case.name  # a minimum may be exactly zero
 
 
 def with_other(**changes):

@@ -61,7 +61,13 @@ def test_bic_counts_only_the_lags_that_are_kept():
 
 
 @pytest.mark.parametrize(
-    "options", [{"select": "cv"}, {"select": "intensity"}, {"lam": 0.15}, {"l2_ratio": 0.1}]
+    "options",
+    [
+        pytest.param({"select": "cv"}, marks=pytest.mark.slow),
+        {"select": "intensity"},
+        {"lam": 0.15},
+        {"l2_ratio": 0.1},
+    ],
 )
 @pytest.mark.parametrize("penalty", ["hierarchical", "sparse-group"])
 def test_the_other_rules_work_with_gaps(penalty, options):
