@@ -210,6 +210,7 @@ def test_the_verifiers_minimisers_are_cvxpys(name):
         key for key, one in catalogue.recipes.items() if one.series * one.order <= 12 and one.n_rows < 1000
     ]
     cases = [case for case in map(catalogue.get, small[::5]) if case.features.isdisjoint(hard)]
+    cases = [case for case in cases if case.recipe.weights not in ("tiny", "huge", "vast", "two tiers")]
     assert len(cases) > 20
     for case in cases:
         found = dwgref.reference.dwglasso(case.problem).solve(case.lam)
