@@ -170,10 +170,13 @@ class FromRows(Source):
     @cached_property
     def _non_zero_rows(self) -> tuple[Ints, Ints]:
         """For each column, a label that is shared where those rows are the same, and their number."""
-        packed = np.vstack([np.packbits(past != 0, axis=0) for past, _ in self._blocks()])
-        counts = sum(np.count_nonzero(past, axis=0) for past, _ in self._blocks())
+        packed, counts = [], np.zeros(len(self.sizes), dtype=np.int64)
+        for past, _ in self._blocks():
+            packed.append(np.packbits(past != 0, axis=0))
+            counts += np.count_nonzero(past, axis=0)
         seen: dict[bytes, int] = {}
-        return np.array([seen.setdefault(rows.tobytes(), len(seen)) for rows in packed.T]), np.asarray(counts)
+        labels = [seen.setdefault(rows.tobytes(), len(seen)) for rows in np.vstack(packed).T]
+        return np.array(labels), counts
 
     @cached_property
     def _copies(self) -> Ints:

@@ -21,13 +21,14 @@ _BOTH_WANDER = 3
 _TIE_BREAK = 1e-5  # for each row: above the rounding error in a margin, and below any real difference
 
 
-def critical_values(level: float, order: int) -> Floats:
-    """What the likelihood ratio of a source's first 1, 2, ... lags must exceed.
+def lag_test_shares(order: int) -> Floats:
+    """Of a level, for the tests of a source's first 1, 2, ... lags: half for all, and the rest evenly."""
+    return np.r_[np.full(order - 1, 0.5 / (order - 1)), 0.5] if order > 1 else np.ones(1)
 
-    Half of `level` goes to the test of all lags, and the shorter tests share the rest.
-    """
-    shares = np.r_[np.full(order - 1, 0.5 / (order - 1)), 0.5] if order > 1 else np.ones(1)
-    return special.chdtri(np.arange(1, order + 1), level * shares)
+
+def critical_values(level: float, order: int) -> Floats:
+    """What the likelihood ratio of a source's first 1, 2, ... lags must exceed."""
+    return special.chdtri(np.arange(1, order + 1), level * lag_test_shares(order))
 
 
 def evidence(proposer: Proposer, support: Bools) -> Floats:

@@ -14,6 +14,7 @@ from scipy import special
 
 from dwgref.design.curves import LINE, N_SHAPES, STEP, Piece, Reading
 from dwgref.runtime.arrays import Floats, Ints
+from dwgref.selection.evidence import lag_test_shares
 from dwgref.selection.nonlinear.equation import Equation, Fit
 
 PRODUCT_LAGS = 2
@@ -31,7 +32,6 @@ _SMALLEST = 1e-300
 class Offer:
     """A source's `evidence`, and its best `pieces`, whether or not they beat its linear lags."""
 
-    source: int
     evidence: float
     pieces: list[Piece]
     evidence_for_pieces: float
@@ -126,8 +126,7 @@ def _offers(equation: Equation, fit: Fit, menu: _Menu, sources: Ints) -> Iterato
     order, log_shares = equation.lags.order, np.log(menu.shares)
 
     _, chances = additions.follow(order, lambda step, ratios: np.full(len(sources), step))
-    by_depth = np.r_[np.full(order - 1, 0.5 / max(order - 1, 1)), 0.5 if order > 1 else 1]
-    linear = (np.log(_LINEAR_SHARE * by_depth)[:, None] - chances).max(axis=0)
+    linear = (np.log(_LINEAR_SHARE * lag_test_shares(order))[:, None] - chances).max(axis=0)
 
     picks, chances = additions.follow(
         _MOST_PIECES, lambda step, ratios: (ratios + 2 * log_shares).argmax(axis=1)
@@ -138,7 +137,7 @@ def _offers(equation: Equation, fit: Fit, menu: _Menu, sources: Ints) -> Iterato
         count, pieces = int(of_sets[:, at].argmax()) + 1, menu.pieces(source)
         for_pieces = float(of_sets[count - 1, at])
         evidence = max(float(linear[at]), for_pieces + float(np.log(1 - _LINEAR_SHARE)))
-        yield Offer(source, evidence, [pieces[pick] for pick in picks[:count, at]], for_pieces)
+        yield Offer(evidence, [pieces[pick] for pick in picks[:count, at]], for_pieces)
 
 
 class _Additions:

@@ -96,9 +96,8 @@ def _with_the_strongest(equation: Equation, fit: Fit, evidence: Floats, needed: 
 def _without_the_weakest(equation: Equation, form: Form, evidence: Floats, needed: float) -> Form | None:
     """If it fails. Each source is judged afresh, as an outsider would be, and `evidence` records that."""
     for source in set(form.sources) - {equation.target}:
-        evidence[source] = offers(equation, equation.fit(form.without(source)), np.array([source]))[
-            0
-        ].evidence
+        (offer,) = offers(equation, equation.fit(form.without(source)), np.array([source]))
+        evidence[source] = offer.evidence
     optional = [source for source in form.sources if source not in equation.required.sources]
     failing = [source for source in optional if evidence[source] <= needed]
     return form.without(min(failing, key=evidence.__getitem__)) if failing else None
