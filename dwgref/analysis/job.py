@@ -63,7 +63,7 @@ class Job:
         scores[prepared.proposer.penalty.forbidden] = 0
         np.fill_diagonal(scores, 0)
         refit = graph.refitting.equations.fit(graph.refitted)
-        shared = share_among_twins(refit, scores, self.forbidden, ties)
+        shared = share_among_twins(refit, [scores, graph.probabilities], self.forbidden, ties)
         model = build_model(prepared.adjusted, panel, graph, refit, shared)
         groups = [list(panel.names[group]) for group in ties.groups]
         lags = max(model.filters.order, len(model.lagged_drive))
@@ -72,7 +72,7 @@ class Job:
             *notes_on_bridges(series.panel, model.n_rows, model.rows_used),
             *notes_on_series(series, groups, prepared.adjusted.stepped),
         ]
-        return Result(model, scores, graph.selection, groups, notes)
+        return Result(model, scores, graph.probabilities, graph.selection, groups, notes)
 
     def _standardised(self, panel: Panel) -> Standardised:
         """The series net of their terms, or an error if too few rows are left."""

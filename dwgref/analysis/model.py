@@ -124,10 +124,14 @@ class Model:
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """All that a network is made from, and all that is saved. `scores` is indexed [target, source]."""
+    """All that a network is made from, and all that is saved.
+
+    `scores` and `probabilities` are indexed [target, source]. Files of earlier formats have no probabilities.
+    """
 
     model: Model
     scores: Floats
+    probabilities: Floats | None
     selection: Selection
     not_identifiable: list[list[Hashable]]
     notes: list[str]

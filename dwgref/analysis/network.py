@@ -40,6 +40,7 @@ class Network(Graph):
     selection: Selection
     not_identifiable: list[list[Hashable]]
     notes: list[str]
+    _probabilities: Floats | None  # [target, source]
     _results: dict[str, Result]  # one, unless the fit was joint
 
     @classmethod
@@ -49,6 +50,7 @@ class Network(Graph):
         pairs, places = np.unique(np.concatenate([pairs for pairs, _ in edges]), return_inverse=True)
         squares = np.bincount(places, np.concatenate([strengths**2 for _, strengths in edges]), len(pairs))
         groups = [group for result in results.values() for group in result.not_identifiable]
+        chances = [result.probabilities for result in results.values() if result.probabilities is not None]
         return cls(
             names=first.model.names,
             _sources=pairs % n,
@@ -58,6 +60,7 @@ class Network(Graph):
             selection=first.selection,
             not_identifiable=[group for at, group in enumerate(groups) if group not in groups[:at]],
             notes=notes,
+            _probabilities=reduce(np.maximum, chances) if chances else None,
             _results=results,
         )
 
@@ -69,6 +72,17 @@ class Network(Graph):
         root mean square of theirs.
         """
         return {name: Network._assemble({"": one}, one.notes) for name, one in self._results.items() if name}
+
+    @property
+    def probabilities(self) -> pd.DataFrame:
+        """The chance that each pair is an edge, laid out like `scores`.
+
+        It assumes that the model holds, and that the edges are alike in how strong they tend to be.
+        :doc:`/theory/inference` gives the method.
+        """
+        if self._probabilities is None:
+            raise ValueError("This network was saved in a format without probabilities. Fit it again.")
+        return self._labelled(self._probabilities.T.astype(float))
 
     @property
     def _models(self) -> list[Model]:
@@ -85,6 +99,8 @@ class Network(Graph):
 
     def _details(self) -> dict[str, Any]:
         model, details = self._models[0], dict[str, Any]()
+        if self._probabilities is not None:
+            details["probability"] = self._probabilities[self._targets, self._sources].astype(float)
         if model.nonlinearity:
             details["linear"] = model.nonlinearity.strengths[self._targets, self._sources] == 0
         if self.selection.chooses_lags:
@@ -202,7 +218,7 @@ class Network(Graph):
         return self.summary()
 
     def _facts(self) -> Facts:
-        return facts(self._models, self.selection, self.notes)
+        return facts(self._models, self.selection, self.edges, self.notes)
 
     def forecast(self, steps: int, exog: Any = None) -> pd.DataFrame:
         """Predict the `steps` rows after the last trial's end, on a continuation of its time index.

@@ -14,10 +14,11 @@ from dwgref.selection.nonlinear.equation import MOST_ROWS
 from dwgref.series.terms import describe
 
 Facts = list[tuple[str, str]]
+_FEW_FALSE_EDGES = 0.1
 _CAVEAT = "An edge means that the source's past helps to predict the target; it does not prove cause."
 
 
-def facts(models: list[Model], selection: Selection, notes: list[str]) -> Facts:
+def facts(models: list[Model], selection: Selection, edges: pd.DataFrame, notes: list[str]) -> Facts:
     """There are several `models` only after a joint fit, and then none has adjustments or curves."""
     model, n_rows = models[0], sum(model.n_rows for model in models)
     trials = f" in {model.n_trials} trials" if model.n_trials > 1 else ""
@@ -33,6 +34,7 @@ def facts(models: list[Model], selection: Selection, notes: list[str]) -> Facts:
         ("Terms", terms + exog),
         *(("Adjusted", phrase) for phrase in model.adjustments.describe(model.names)),
         ("Graph", _graph(selection)),
+        *(("False edges", phrase) for phrase in _false_edges(edges, selection)),
         *(("Nonlinear", phrase) for phrase in _nonlinear(model)),
         *(("Misfit", misfit) for misfit in selection.misfits),
         ("Certificate", _certificate(selection)),
@@ -71,6 +73,15 @@ def _graph(selection: Selection) -> str:
     if selection.at_grid_end:
         text += f"; the choice fell at the {selection.at_grid_end} lambda tried"
     return text
+
+
+def _false_edges(edges: pd.DataFrame, selection: Selection) -> list[str]:
+    if "probability" not in edges or edges.empty:
+        return []
+    expected = (1 - edges.probability).sum()
+    amount = f"about {expected:,.1f}" if expected >= _FEW_FALSE_EDGES else f"under {_FEW_FALSE_EDGES:g}"
+    doubt = "; the misfits may add many more" if selection.misfits else ", if the model holds"
+    return [f"{amount} of the {len(edges):,} expected from their probabilities{doubt}"]
 
 
 def _nonlinear(model: Model) -> list[str]:
@@ -124,15 +135,20 @@ def as_text(listed: Facts, edges: pd.DataFrame, shown: int) -> str:
     top = edges.head(shown)
     arrows = [f"{source} -> {target}" for source, target in zip(top.source, top.target)]
     width = max(map(len, [*arrows, "Best supported"]))
-    lines += ["", f"{'Best supported':{width + 2}}  strength     score"]
+    further = "  probability" if "probability" in edges else ""
+    lines += ["", f"{'Best supported':{width + 2}}  strength     score{further}"]
     for arrow, edge in zip(arrows, top.to_dict("records")):
         decimals = 1 if edge["score"] > 1 else 2
         lines.append(
-            f"  {arrow:{width}}  {edge['strength']:8.3f}  {edge['score']:8.{decimals}f}{_remark(edge)}"
+            f"  {arrow:{width}}  {edge['strength']:8.3f}  {edge['score']:8.{decimals}f}{_chance(edge)}{_remark(edge)}"
         )
     if len(top) < len(edges):
         lines.append(f"  and {len(edges) - len(top):,} more")
     return printable("\n".join([*lines, "", _CAVEAT]))
+
+
+def _chance(edge: dict[str, Any]) -> str:
+    return f"  {edge['probability']:11.2f}" if "probability" in edge else ""
 
 
 def _remark(edge: dict[str, Any]) -> str:

@@ -1,17 +1,23 @@
 """Information criteria of the full autoregression."""
 
+from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
+from dwgref.classical.controls import NEEDLESS_CONTROLS, Controls, residual_square
+from dwgref.classical.products import Products
 from dwgref.classical.sample import Sample, standardise
 from dwgref.runtime.arguments import whole_number
 from dwgref.series.detection import Terms
 from dwgref.series.door import DataOptions, as_panel
+from dwgref.series.panel import Panel
 from dwgref.series.standardised import Standardised
 
 _LONGEST = 12
+_ROWS_PER_LAG = 24  # for an order to be tried with selected controls
+_MOST_COLUMNS = 2500
 
 
 def order_criteria(
@@ -31,13 +37,40 @@ def classical_order(standardised: Standardised, order: int | None, exog_lags: bo
     if order is not None:
         return whole_number("order", order)
     panel = standardised.panel
-    longest = min(_LONGEST, round(float(np.cbrt(len(panel.values) / len(panel.times)))))
     n_lagged = panel.n_series + (len(panel.exog_names) if exog_lags else 0)
-    roomy = [p for p in range(2, longest + 1) if len(panel.rows(p)) >= 3 * n_lagged * (p + 1)]
+    roomy = [p for p in range(2, _longest(panel) + 1) if len(panel.rows(p)) >= 3 * n_lagged * (p + 1)]
     if not roomy:
         return 1
     sample = Sample.of(standardised, max(roomy), exog_lags=exog_lags)
     return int(_criteria(sample).aic.iloc[1:].idxmin())
+
+
+def selecting_order(standardised: Standardised, order: int | None, exog_lags: bool = False) -> int:
+    """The same among equations that hold only their selected series, each of which pays for being found."""
+    if order is not None:
+        return whole_number("order", order)
+    panel, n = standardised.panel, standardised.panel.n_series
+    n_lagged = _ROWS_PER_LAG + (len(panel.exog_names) if exog_lags else 0)
+    longest = min(_longest(panel), max(_MOST_COLUMNS // n, 2))
+    roomy = [p for p in range(2, longest + 1) if len(panel.rows(p)) >= standardised.n_free + n_lagged * p]
+    if not roomy:
+        return 1
+    whole = Sample.of(standardised, max(roomy), overdetermined=False, exog_lags=exog_lags).products
+    targets, orders = np.flatnonzero(standardised.active).tolist(), range(1, max(roomy) + 1)
+    return min(orders, key=lambda p: _selected_aic(replace(whole, lags=whole.lags[:, :p]), targets))
+
+
+def _selected_aic(products: Products, targets: list[int]) -> float:
+    n, order = products.lags.shape
+    controls, price, total = Controls(products, order), 2 * order + 2 * np.log(n / NEEDLESS_CONTROLS), 0.0
+    for target in targets:
+        series = controls.of_target(target).series
+        total += products.n_rows * np.log(residual_square(products, target, series)) + price * series.sum()
+    return total
+
+
+def _longest(panel: Panel) -> int:
+    return min(_LONGEST, round(float(np.cbrt(len(panel.values) / len(panel.times)))))
 
 
 def _criteria(sample: Sample) -> pd.DataFrame:

@@ -46,17 +46,22 @@ class Estimate(Graph):
         scores: Floats,
         method: str,
         notes: list[str],
+        strengths: Floats | None = None,
         **more: Any,
     ) -> Self:
-        """From standardised `coefs` and `noise_cov`, with `chosen` and `scores` indexed [target, source]."""
+        """From standardised `coefs` and `noise_cov`, with `chosen` and `scores` indexed [target, source].
+
+        So are the `strengths`, if they are not the norms of the `coefs`.
+        """
         names, units = sample.standardised.panel.names, sample.standardised.scale
         others = ~np.eye(len(names), dtype=bool)
         targets, sources = np.nonzero(chosen & others)
+        strengths = np.linalg.norm(coefs, axis=0) if strengths is None else np.nan_to_num(strengths)
         return cls(
             names=names,
             _sources=sources,
             _targets=targets,
-            _strengths=np.linalg.norm(coefs[:, targets, sources], axis=0),
+            _strengths=strengths[targets, sources],
             _scores=np.where(others, scores, 0),
             process=VARProcess._fitted(np.hstack(list(coefs)), partial(np.asarray, noise_cov), names, units),
             method=method,

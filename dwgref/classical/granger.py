@@ -7,22 +7,21 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from dwgref.classical.criteria import classical_order
+from dwgref.classical.all_pairs import AllPairs
+from dwgref.classical.contrasts import Contrasts
+from dwgref.classical.effects import Effects
 from dwgref.classical.estimate import CORRECTIONS, Estimate, adjusted
-from dwgref.classical.sample import LeastSquares, Sample, standardise
+from dwgref.classical.procedure import Procedure
+from dwgref.classical.sample import Sample, standardise
 from dwgref.classical.statistics import Statistic
 from dwgref.design.layouts import from_standard
 from dwgref.process.interaction import roles
-from dwgref.runtime.arguments import Names, flag, number_in, position_of, whole_number
-from dwgref.runtime.arrays import Ints
-from dwgref.runtime.wording import counted, listing, option, printable
-from dwgref.series.collinear import find_collinearity, notes_on_series
+from dwgref.runtime.arguments import Names, flag, number_in, position_of
+from dwgref.runtime.wording import counted, listing, printable
+from dwgref.series.collinear import find_collinearity
 from dwgref.series.detection import Terms
 from dwgref.series.door import DataOptions, as_panel
 from dwgref.series.panel import Panel
-from dwgref.series.standardised import Standardised
-from dwgref.series.terms import describe
-from dwgref.series.usage import notes_at, notes_on_bridges
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,9 @@ class GrangerTest:
         The number of restrictions, and the residual degrees of freedom, which only the F test uses.
     null, method
         In words.
+    effects
+        A row for each source, target and tested lag: its coefficient in the data's units, with its
+        `standard_error` and the `lower` and `upper` ends of its confidence interval.
     """
 
     statistic: float
@@ -47,6 +49,7 @@ class GrangerTest:
     order: int
     n_rows: int
     notes: list[str] = field(default_factory=list)
+    effects: pd.DataFrame = field(default_factory=pd.DataFrame, compare=False)
 
     def __repr__(self) -> str:
         lines = [
@@ -68,6 +71,8 @@ def granger_test(
     robust: bool | str = False,
     df: str = "equation",
     augment: int = 0,
+    double_selection: bool = False,
+    confidence: float = 0.95,
     terms: Terms = None,
     exog: Any = None,
     exog_lags: bool = False,
@@ -94,6 +99,11 @@ def granger_test(
         n times that, as in R's vars and statsmodels' ``test_causality``.
     augment
         Further lags that are fitted but not tested (Toda and Yamamoto): 1 for random walks.
+    double_selection
+        Control only for the series that predict the target or the source's lags. The test then needs far fewer
+        rows than coefficients, and is valid if few series matter to each. See :doc:`/theory/inference`.
+    confidence
+        The level of the intervals in `effects`.
     exog_lags
         Control for as many lags of `exog` as of the series, and not only for its present value. A nuisance
         that is added to the measurements needs this, since it is in their lags too.
@@ -113,6 +123,7 @@ def granger_test(
     ((1, 296), True)
     """
     statistic, panel = Statistic.named(kind, robust, df), _panel(data, exog, bridge, options)
+    confidence = number_in("confidence", confidence, 0, 1, closed=False)
     x, y, z = roles(panel.names, source, target, given, panel.set_aside)
     sources, targets, others = (list(panel.names[group]) for group in (x, y, z))
     standardised = standardise(panel.among(x + y + z), terms)
@@ -121,29 +132,48 @@ def granger_test(
         raise ValueError(
             f"{listing(idle)} is constant, or explained fully by the terms, so there is nothing to test."
         )
-    order, sample = _sampled(standardised, order, augment, exog_lags)
-    sample = sample.for_targets(np.array(y))
-    if (fit := _fit(sample)) is None:
+    procedure = Procedure.of(standardised, statistic, order, augment, exog_lags, double_selection)
+    sample, tester = procedure.for_targets(np.array(y))
+    if tester is None:
         raise ValueError(f"Gaps leave {len(sample.rows):,} rows, too few for the test.")
-    directions = fit.own_directions(sample.columns(x, order))
-    if not directions.size or np.linalg.matrix_rank(sample.future[:, y], tol=1e-6) < len(y):
-        related = fit.dependent_on(sample.columns(y if directions.size else x, order))
-        tied = standardised.panel.names[
-            np.unique(related[related < sample.past.shape[1]] % len(standardised.active))
-        ]
+    contrasts = tester.together(x, y)
+    if contrasts.spare_rows[0] < len(y):
         raise ValueError(
-            f"The test is not identifiable: the pasts of {listing(tied)} determine each other exactly. "
-            "Leave out the redundant series, or test them together as the source."
+            f"{len(sample.rows):,} rows are too few for these series and their controls. Test fewer."
         )
-    values, pvalues, degrees = statistic.evaluate(fit, directions, np.array([y]))
+    _require_identified(contrasts, sample, x, y, procedure.order)
+
+    n, order = len(standardised.active), procedure.order
+    value, pvalue, degrees = (column[0] for column in statistic.evaluate(contrasts, n))
+    effects = Effects.of(contrasts, order, confidence).table(
+        standardised, np.repeat(y, len(x)), np.tile(x, len(y))
+    )
     condition = f", given the past of {listing(others)}" if others else ""
     null = f"the past of {listing(sources)} does not help to predict {listing(targets)}{condition}"
-    _, notes = _notes(sample, np.full(len(x + y + z), len(sample.rows)))
-    if np.isinf(values[0]):
+    _, notes = procedure.notes(n_rows := len(sample.rows), np.full(n, n_rows))
+    if np.isinf(value):
         notes.append("The source predicts the target exactly.")
-    method = _method(statistic, sample, order, exog_lags)
+    df_pair = int(degrees[0]), int(degrees[1])
     return GrangerTest(
-        float(values[0]), float(pvalues[0]), degrees, null, method, order, len(sample.rows), notes
+        float(value), float(pvalue), df_pair, null, procedure.method, order, n_rows, notes, effects
+    )
+
+
+def _require_identified(contrasts: Contrasts, sample: Sample, x: list[int], y: list[int], order: int) -> None:
+    has_directions = contrasts.n_directions[0] > 0
+    if has_directions and np.linalg.matrix_rank(sample.future[:, y], tol=1e-6) == len(y):
+        return
+    panel = sample.standardised.panel
+    suspects = set(y if has_directions else x)
+    if len(sample.rows) > sample.past.shape[1]:
+        related = sample.regress(sample.past, sample.future).dependent_on(sample.columns([*suspects], order))
+        suspects = set(related[related < sample.past.shape[1]] % panel.n_series)
+    else:  # with so few rows, everything depends on everything
+        groups = find_collinearity(sample.standardised).groups
+        suspects = suspects.union(*(group for group in groups if suspects & set(group)))
+    raise ValueError(
+        f"The test is not identifiable: the pasts of {listing(panel.names[sorted(suspects)])} determine each other "
+        "exactly. Leave out the redundant series, or test them together as the source."
     )
 
 
@@ -155,11 +185,16 @@ class GrangerTests(Estimate):
     ----------
     table
         A row for each ordered pair, smallest p-value first. A pair that cannot be tested has NaN.
+    effects
+        As in :class:`GrangerTest`, for every pair in the order of the `table`.
     not_identifiable
         Groups of series that are exact multiples or combinations of each other.
+    process
+        After double selection, each equation holds only the series that were selected for its target.
     """
 
     table: pd.DataFrame
+    effects: pd.DataFrame
     not_identifiable: list[list[Hashable]]
 
     def __str__(self) -> str:
@@ -184,89 +219,57 @@ def granger_tests(
     robust: bool | str = False,
     df: str = "equation",
     augment: int = 0,
+    double_selection: bool = False,
+    confidence: float = 0.95,
     terms: Terms = None,
     exog: Any = None,
     exog_lags: bool = False,
     bridge: bool = False,
     **options: Unpack[DataOptions],
 ) -> GrangerTests:
-    """Test every ordered pair given all the other series, from one factorisation.
+    """Test every ordered pair given all the other series.
 
     Parameters
     ----------
     level, correction
         A pair is an edge if its p-value is below `level` after ``"bh"`` (Benjamini-Hochberg),
         ``"bonferroni"`` or ``"none"``.
-    order, kind, robust, df, augment, terms, exog, exog_lags, bridge, **options
+    order, kind, robust, df, augment, double_selection, confidence, terms, exog, exog_lags, bridge, **options
         As for :func:`granger_test`.
     """
     statistic, level = Statistic.named(kind, robust, df), number_in("level", level, 0, 1, closed=False)
     correction = list(CORRECTIONS)[position_of(correction, CORRECTIONS, "correction")]
+    confidence = number_in("confidence", confidence, 0, 1, closed=False)
     standardised = standardise(_panel(data, exog, bridge, options), terms)
-    order, sample = _sampled(standardised, order, augment, exog_lags)
-    names, n = standardised.panel.names, len(standardised.active)
-    values, pvalues, degrees = np.full((n, n), np.nan), np.full((n, n), np.nan), np.zeros((n, n, 2), int)
-    B, errors, rows_used = np.zeros((n * sample.order, n)), np.zeros(sample.future.shape), np.zeros(n, int)
-    for _, members in standardised.counted.split(np.arange(n)):
-        own = sample.for_targets(members)
-        if (fit := _fit(own)) is None:
-            continue
-        B[:, members], rows_used[members] = fit.coefficients[: len(B), members], len(own.rows)
-        at = np.ix_(np.searchsorted(sample.rows, own.rows), members)
-        errors[at] = fit.residuals[:, members] / np.sqrt(fit.spare_rows)
-        for source in range(n):
-            targets = members[standardised.active[members] & (members != source)]
-            if (directions := fit.own_directions(sample.columns([source], order))).size and len(targets):
-                values[targets, source], pvalues[targets, source], degrees[members, source] = (
-                    statistic.evaluate(fit, directions, targets[:, None])
-                )
+    procedure = Procedure.of(standardised, statistic, order, augment, exog_lags, double_selection)
+    found = AllPairs.of(procedure, confidence)
 
-    corrected = adjusted(pvalues, correction)
-    targets, sources = pairs = np.nonzero(~np.eye(n, dtype=bool))
-    table = pd.DataFrame({"source": names[sources], "target": names[targets], "statistic": values[pairs]})
-    table[["df_num", "df_denom"]] = degrees[pairs]
-    table = table.assign(pvalue=pvalues[pairs], adjusted=corrected[pairs], edge=corrected[pairs] < level)
-    table = table.sort_values(["pvalue", "statistic"], ascending=[True, False], ignore_index=True)
-    groups, notes = _notes(sample, rows_used)
-    method = f"{_method(statistic, sample, order, exog_lags)}; level {level:g}, {CORRECTIONS[correction][1]}"
-    coefs = from_standard(B)
-    scores = np.where(np.isnan(values), 0, values)
-    noise = errors.T @ errors
+    names, corrected = standardised.panel.names, adjusted(found.pvalues, correction)
+    targets, sources = np.nonzero(~np.eye(len(names), dtype=bool))
+    ranked = np.lexsort((-found.statistics[targets, sources], found.pvalues[targets, sources]))
+    targets, sources = pairs = targets[ranked], sources[ranked]
+    table = pd.DataFrame(
+        {"source": names[sources], "target": names[targets], "statistic": found.statistics[pairs]}
+    )
+    table[["df_num", "df_denom"]] = found.df[pairs]
+    table = table.assign(
+        pvalue=found.pvalues[pairs], adjusted=corrected[pairs], edge=corrected[pairs] < level
+    )
+    groups, notes = procedure.notes(len(procedure.sample.rows), found.rows_used)
     return GrangerTests.of(
-        sample, coefs, noise, corrected < level, scores, method, notes, table=table, not_identifiable=groups
+        procedure.sample,
+        from_standard(found.coefficients),
+        found.errors.T @ found.errors,
+        corrected < level,
+        np.where(np.isnan(found.statistics), 0, found.statistics),
+        f"{procedure.method}; level {level:g}, {CORRECTIONS[correction][1]}",
+        notes,
+        strengths=np.linalg.norm(found.effects.values, axis=2) if double_selection else None,
+        table=table,
+        effects=Effects(*(values[pairs] for values in found.effects)).table(standardised, targets, sources),
+        not_identifiable=groups,
     )
 
 
 def _panel(data: Any, exog: Any, bridge: bool, options: DataOptions) -> Panel:
     return replace(as_panel(data, exog, **options), bridges=flag("bridge", bridge))
-
-
-def _sampled(
-    standardised: Standardised, order: int | None, augment: int, exog_lags: bool
-) -> tuple[int, Sample]:
-    if flag("exog_lags", exog_lags) and not standardised.panel.exog_names:
-        raise ValueError(f"{option('exog_lags', True)} has no effect without exog.")
-    order = classical_order(standardised, order, exog_lags)
-    sample = Sample.of(standardised, order + whole_number("augment", augment, least=0), exog_lags=exog_lags)
-    return order, sample
-
-
-def _fit(sample: Sample) -> LeastSquares | None:
-    """None if gaps leave no row to spare."""
-    fit = sample.regress(sample.past, sample.future) if len(sample.rows) else None
-    return fit if fit and fit.spare_rows > 0 else None
-
-
-def _method(statistic: Statistic, sample: Sample, order: int, exog_lags: bool) -> str:
-    extra = f" and {sample.order - order} untested" if sample.order > order else ""
-    terms = ", ".join(["constant", *describe(sample.standardised.terms)])
-    if exog_lags:
-        terms += ", exog and its lags"
-    return f"{statistic}, with {counted(order, 'lag')}{extra} ({terms})"
-
-
-def _notes(sample: Sample, rows_used: Ints) -> tuple[list[list[Hashable]], list[str]]:
-    panel = sample.standardised.panel
-    groups = [list(panel.names[group]) for group in find_collinearity(sample.standardised).groups]
-    of_rows = notes_at(panel, sample.order) + notes_on_bridges(panel, len(sample.rows), rows_used)
-    return groups, of_rows + notes_on_series(sample.standardised, groups)

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from dwgref.classical.products import Products
 from dwgref.design.lags import lagged
 from dwgref.runtime.arguments import as_list, whole_number
 from dwgref.runtime.arrays import Floats, Ints
@@ -83,6 +84,17 @@ class Sample:
         )
         return LeastSquares(np.hstack([design, self.free]), future, absorbed, taken)
 
+    @cached_property
+    def products(self) -> Products:
+        """Of the past and then the future, net of the free regressors."""
+        n_rows, n = self.future.shape
+        free = self.regress(self.past[:, :0], np.hstack([self.past, self.future]))
+        values = np.ascontiguousarray(free.residuals.T)
+        lags, targets = np.arange(n * self.order).reshape(self.order, n).T, n * self.order + np.arange(n)
+        return Products(
+            values @ values.T / n_rows, lags, targets, n_rows, free.spare_rows, values, free.leverage
+        )
+
     def columns(self, series: list[int], order: int | None = None) -> Ints:
         """Where the first `order` lags of `series` stand in `past`."""
         lags = np.arange(self.order if order is None else order)
@@ -104,7 +116,7 @@ class LeastSquares:
         left, spread, right = np.linalg.svd(design, full_matrices=len(design) < design.shape[1])
         rank = int((spread > _DEPENDENT * np.sqrt(len(design))).sum())
         self.basis: Floats = left[:, :rank]
-        self._to_coefs, self._null = right[:rank].T / spread[:rank], right[rank:].T
+        self.to_coefs, self._null = right[:rank].T / spread[:rank], right[rank:].T
         self.explained: Floats = self.basis.T @ future
         self.residuals: Floats = future - self.basis @ self.explained
         self.spare_rows = len(design) - rank - taken
@@ -112,7 +124,7 @@ class LeastSquares:
     @property
     def coefficients(self) -> Floats:
         """A column for each target; the shortest solution if regressors are collinear."""
-        return self._to_coefs @ self.explained
+        return self.to_coefs @ self.explained
 
     @cached_property
     def leverage(self) -> Floats:
@@ -125,7 +137,7 @@ class LeastSquares:
         if self._null.size:
             axes, weights, _ = np.linalg.svd(self._null[columns])
             contrasts = axes[:, int((weights > _INVOLVED).sum()) :]
-        return np.linalg.qr(self._to_coefs[columns].T @ contrasts)[0]
+        return np.linalg.qr(self.to_coefs[columns].T @ contrasts)[0]
 
     def dependent_on(self, columns: Ints) -> Ints:
         """The columns of the design that share an exact linear relation with these."""

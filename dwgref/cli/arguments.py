@@ -174,6 +174,11 @@ def _tests(command: argparse.ArgumentParser) -> None:
     add("--robust", action="store_true", help="allow for errors whose variance changes")
     add("--df", help="the F test's denominator: equation (default) or system")
     add("--augment", type=int, metavar="LAGS", help="untested further lags: 1 for random walks")
+    add(
+        "--double-selection", action="store_true", help="select the controls, for more coefficients than rows"
+    )
+    add("--effects", action="store_true", help="give the tested lags' coefficients and intervals")
+    add("--confidence", type=float, metavar="LEVEL", help="of those intervals (default: 0.95)")
     add("--exog-lags", action="store_true", help="control for the lags of --exog too")
     add("--level", type=float, help="for every pair, the level of the corrected tests (default: 0.05)")
     add("--correction", help="for every pair: bh (default), bonferroni or none")

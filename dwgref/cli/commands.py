@@ -15,6 +15,7 @@ from dwgref.cli.verify import NO_VERDICT, verify
 _READING = ("columns", "exclude", "time", "trial", "dayfirst", "skip_rows", "header", "delimiter", "decimal",
             "encoding", "sheet", "missing", "number_repeats", "transpose", "pivot",
             "transform_row")  # fmt: skip
+_MOST_PRINTED = 60
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -107,7 +108,9 @@ def _placebo(options: dict[str, Any]) -> None:
 def _test(options: dict[str, Any]) -> None:
     import pandas as pd
 
+    from dwgref.classical.granger import GrangerTest, GrangerTests
     from dwgref.cli import output
+    from dwgref.runtime.wording import printable
 
     form, one_pair = options.pop("format"), {"source", "target", "given"} & options.keys()
     if one_pair and not {"source", "target"} <= one_pair:
@@ -118,15 +121,28 @@ def _test(options: dict[str, Any]) -> None:
         raise ValueError(
             "--level and --correction are for testing every pair; leave out --source and --target."
         )
+    with_effects = options.pop("effects", False) or "confidence" in options
     data = _read(options)
-    if not one_pair:
-        tests = dwgref.granger_tests(data, **options)
-        output.show(form, str(tests), "tests", tests.table, {"method": tests.method}, tests.notes)
-        return
-    test = dwgref.granger_test(data, **options)
-    row = [", ".join(options["source"]), ", ".join(options["target"]), test.statistic, *test.df, test.pvalue]
-    table = pd.DataFrame([row], columns=["source", "target", "statistic", "df_num", "df_denom", "pvalue"])
-    output.show(form, str(test), "tests", table, {"null": test.null, "method": test.method}, test.notes)
+    result: GrangerTest | GrangerTests
+    if one_pair:
+        result = dwgref.granger_test(data, **options)
+        row = [
+            ", ".join(options["source"]),
+            ", ".join(options["target"]),
+            result.statistic,
+            *result.df,
+            result.pvalue,
+        ]
+        table = pd.DataFrame([row], columns=["source", "target", "statistic", "df_num", "df_denom", "pvalue"])
+        about = {"null": result.null, "method": result.method}
+    else:
+        result = dwgref.granger_tests(data, **options)
+        table, about = result.table, {"method": result.method}
+    if with_effects:
+        effects = result.effects.to_string(index=False, max_rows=_MOST_PRINTED, float_format="{:.4g}".format)
+        output.show(form, f"{result}\n\n{printable(effects)}", "effects", result.effects, about, result.notes)
+    else:
+        output.show(form, str(result), "tests", table, about, result.notes)
 
 
 def _read(options: dict[str, Any]) -> Any:

@@ -93,6 +93,16 @@ def scoring_of(proposer: Proposer) -> kernels.Scoring:
     )
 
 
+def likelihood_ratios(
+    workload: Workload, targets: Ints, stop: StopFlag, support: Bools, scoring: kernels.Scoring
+) -> Floats:
+    """Of each source's first 1, 2, ... lags given the others in `support`, as [target, source, last lag]."""
+    order = workload.moments.shared.width
+    ratios = np.zeros((*support.shape, order))
+    _search(workload, targets, stop, support.copy(), scoring, np.zeros(order), 0, ratios)
+    return ratios
+
+
 def _search_block(
     workload: Workload,
     targets: Ints,
@@ -103,13 +113,29 @@ def _search_block(
     critical: Floats,
     moves: int,
 ) -> tuple[Bools, Floats]:
-    support, margins, moments = start.copy(), np.zeros(start.shape), workload.moments
+    support = start.copy()
+    margins = _search(workload, targets, stop, support, scoring, critical, moves, np.zeros((*start.shape, 0)))
+    return support, np.maximum(margins + critical.max(), 0)
+
+
+def _search(
+    workload: Workload,
+    targets: Ints,
+    stop: StopFlag,
+    support: Bools,
+    scoring: kernels.Scoring,
+    critical: Floats,
+    moves: int,
+    ratios: Floats,
+) -> Floats:
+    """The margins. It changes the `support`, and fills the `ratios`."""
+    margins, moments = np.zeros(support.shape), workload.moments
     for run, lost in moments.runs(targets):
         spare_rows = moments.spare_rows[targets[run]].max(initial=0)
         most = min(scoring.most_sources, most_sources(spare_rows, len(critical)))
         kernels.stepwise(
             moments.shared.gram, lost, moments.cross, moments.power, workload.weights,
             scoring._replace(spare_rows=float(spare_rows), most_sources=most), targets[run], critical, moves,
-            np.require(stop, requirements="W"), support[run], margins[run],
+            np.require(stop, requirements="W"), support[run], margins[run], ratios[run],
         )  # fmt: skip
-    return support, np.maximum(margins + critical.max(), 0)
+    return margins

@@ -12,22 +12,27 @@ from dwgref.runtime.errors import SolverError
 from dwgref.selection.background import Background
 from dwgref.selection.choice import Selection
 from dwgref.selection.errors import Errors
-from dwgref.selection.evidence import evidence
+from dwgref.selection.evidence import evidence, settle
 from dwgref.selection.explanations.search import adapted, first_look, for_refit, second_look
 from dwgref.selection.general_path import used_columns
 from dwgref.selection.misfit import misfits
 from dwgref.selection.missing_sources import where_sources_are_known
 from dwgref.selection.nonlinear.widening import Widened, widen, with_curves_refitted
 from dwgref.selection.order import largest_order, select_order
+from dwgref.selection.probability.chances import edge_probabilities
+from dwgref.selection.probability.ratios import Ratios
 from dwgref.selection.proposer import Point, Proposer
 from dwgref.selection.rule import Choice, Rule
 from dwgref.selection.rules.extended_bic import ExtendedBIC
+from dwgref.selection.rules.stepwise import Stepwise
 from dwgref.solvers.solution import polished
+
+_AMPLE = 10  # an edge that passed the guard against outliers by this much is beyond its doubt
 
 
 @dataclass(frozen=True, eq=False)
 class ChosenGraph:
-    """`support` and `scores` are indexed [target, source].
+    """`support`, `scores` and `probabilities` are indexed [target, source].
 
     It was chosen against `background`, and is to be refitted in the equations of `refitting`, on the groups
     or single columns that are `refitted`.
@@ -36,6 +41,7 @@ class ChosenGraph:
     support: Bools
     refitted: Bools
     scores: Floats
+    probabilities: Floats
     selection: Selection
     background: Background
     refitting: Proposer
@@ -70,6 +76,7 @@ def choose_graph(request: Request, proposer: Proposer, smoothed: Ints) -> Chosen
     proposer, orders, choice = _choose(request, proposer, smoothed)
     selection = certified_selection(request, proposer, choice, orders)
     scores = evidence(proposer, choice.support) if choice.scores is None else choice.scores
+    probabilities = _probabilities(request.rule, proposer, choice)
     refitting = for_refit(proposer, choice.support, request.order or request.max_order)
     if refitting.background.curves and refitting is not proposer:
         refitting = with_curves_refitted(refitting, choice.support)
@@ -77,7 +84,22 @@ def choose_graph(request: Request, proposer: Proposer, smoothed: Ints) -> Chosen
     if not is_euclidean(proposer.penalty):
         used = np.any([used_columns(point.problem, point.filters) for point in choice.points], axis=0)
         refitted = used & choice.support.repeat(proposer.order, axis=1)
-    return ChosenGraph(choice.support, refitted, scores, selection, proposer.background, refitting)
+    return ChosenGraph(
+        choice.support, refitted, scores, probabilities, selection, proposer.background, refitting
+    )
+
+
+def _probabilities(rule: Rule, proposer: Proposer, choice: Choice) -> Floats:
+    """They start from the default rule's kind of graph. Another's may hold far more than the data support."""
+    if isinstance(rule, Stepwise):
+        assert choice.scores is not None
+        assert choice.threshold is not None
+        ratios = Ratios.of(proposer, choice.support, cleared=choice.scores > choice.threshold + _AMPLE)
+    else:
+        ratios = Ratios.of(proposer, settle(proposer, proposer.penalty.free)[0])
+    for target, found in choice.curved_evidence.items():
+        ratios.overrule(target, found)
+    return edge_probabilities(proposer, ratios)
 
 
 def certified_selection(

@@ -14,6 +14,8 @@ from dwgref.runtime.arrays import Floats, Ints
 from dwgref.selection.evidence import evidence
 from dwgref.selection.graph import ChosenGraph, Request, certified_selection
 from dwgref.selection.order import largest_order
+from dwgref.selection.probability.chances import joint_probabilities
+from dwgref.selection.probability.ratios import Ratios
 from dwgref.selection.proposer import Proposer, Refits, refit_residuals
 from dwgref.series.cohorts import Cohorts
 from dwgref.series.standardised import Standardised
@@ -107,8 +109,9 @@ def choose_jointly(request: Request, data_sets: list[Proposer]) -> list[ChosenGr
         if choice.scores is None
         else choice.scores
     )
+    probabilities = joint_probabilities(joint, Ratios.pooled([*map(Ratios.of, joint.data_sets, supports)]))
     return [
-        ChosenGraph(support, support, scores.copy(), selection, one.background, one)
+        ChosenGraph(support, support, scores.copy(), probabilities.copy(), selection, one.background, one)
         for one, support in zip(joint.data_sets, supports)
     ]
 

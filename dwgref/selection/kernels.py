@@ -56,7 +56,7 @@ def _dot(x: Floats, y: Floats, length: int) -> float:
 
 
 @inlined
-def _lost(lost: Floats, first: int, second: int) -> float:
+def lost_product(lost: Floats, first: int, second: int) -> float:
     total = 0.0
     for k in range(lost.shape[1]):
         total += lost[first, k] * lost[second, k]
@@ -72,9 +72,9 @@ def _extend(
         column = f.columns[m] = f.sources[m // p] * p + m % p
         row, entries = f.lower[m], gram[column]
         for k in range(m):
-            entry = entries[f.columns[k]] - _lost(lost, column, f.columns[k])
+            entry = entries[f.columns[k]] - lost_product(lost, column, f.columns[k])
             row[k] = (entry - _dot(row, f.lower[k], k)) / f.lower[k, k]
-        left = entries[column] - _lost(lost, column, column) - _dot(row, row, m)
+        left = entries[column] - lost_product(lost, column, column) - _dot(row, row, m)
         row[m] = np.sqrt(max(left, 0.0) + _RIDGE * entries[column] + 1e-300)
         f.target[m] = (cross[column] - _dot(row, f.target, m)) / row[m]
     return max(power - _dot(f.target, f.target, size * p), 0.0) + RESIDUAL_FLOOR * power + 1e-300
@@ -126,7 +126,7 @@ def _project(
         for j in range(len(row)):
             row[j] = entries[j] * pivot
         for j in range(len(row) if lost.shape[1] else 0):
-            row[j] -= _lost(lost, f.columns[m], j) * pivot
+            row[j] -= lost_product(lost, f.columns[m], j) * pivot
         for j in range(len(inverse_row)):
             inverse_row[j] = pivot * (j == m)
         for k in range(m):
@@ -138,7 +138,7 @@ def _project(
 
 
 @helper
-def _whiten(block: Floats, vector: Floats, p: int) -> None:
+def whiten(block: Floats, vector: Floats, p: int) -> None:
     """Replace `vector` by ``chol(block)^-1 vector``, overwriting the lower triangle of `block`."""
     for a in range(p):
         for b in range(a):
@@ -177,7 +177,7 @@ def _outsider_gains(
             vector[a] = left[source * p + a]
             for b in range(a + 1):
                 block[a, b] = sums[a - b, source * p + b]
-        _whiten(block, vector, p)
+        whiten(block, vector, p)
         for a in range(p):
             vector[a] *= vector[a]
 
@@ -195,7 +195,7 @@ def _member_gains(f: Factor, size: int, p: int, inverse: Floats, block: Floats, 
                 vector[a] += inverse[m, last - a] * f.target[m]
                 for b in range(a + 1):
                     block[a, b] += inverse[m, last - a] * inverse[m, last - b]
-        _whiten(block, vector, p)
+        whiten(block, vector, p)
         for a in range((p + 1) // 2):
             vector[a], vector[p - 1 - a] = vector[p - 1 - a] ** 2, vector[a] ** 2
 
@@ -206,7 +206,7 @@ def _margin(
 ) -> float:
     """The best excess, over numbers of lags, of Bartlett's likelihood ratio above its critical value.
 
-    Up to `handicap` of the first lag's ratio does not count.
+    Up to `handicap` of the first lag's ratio does not count. What does count replaces the `gains`.
     """
     best, within, discount = -np.inf, without, 0.0
     for depth in range(len(gains)):
@@ -214,7 +214,8 @@ def _margin(
         ratio = max(spare - (depth + 3) / 2, 0.0) * np.log(without / within)
         if depth == 0:
             discount = min(ratio, handicap)
-        best = max(best, ratio - discount - critical[depth])
+        gains[depth] = ratio - discount
+        best = max(best, gains[depth] - critical[depth])
     return best
 
 
@@ -222,10 +223,12 @@ def _margin(
 def stepwise(
     gram: Floats, lost: Floats, cross: Floats, power: Floats, weights: Floats, scoring: Scoring,
     targets: Ints, critical: Floats, moves: int, stop: NDArray[np.uint8], support: Bools, margins: Floats,
+    ratios: Floats,
 ) -> None:  # fmt: skip
     """Drop each target's weakest source while it fails, and add the strongest outsider while one passes.
 
     Updates `support` and leaves every pair's margin, given the other chosen sources, in `margins`.
+    Unless `ratios` is empty, it gets the likelihood ratios behind them, as [target, source, last lag].
     After `moves` steps nothing more is added, and with no moves at all the support is only scored.
     """
     n, p = len(power), len(gram) // len(power)
@@ -238,7 +241,7 @@ def stepwise(
     for j in range(n * p if len(targets) else 0):
         for distance in range(p - j % p):
             own[distance, j] = gram[j, j + distance] * (1 + _RIDGE * (distance == 0))
-            own[distance, j] -= _lost(lost, j, j + distance)
+            own[distance, j] -= lost_product(lost, j, j + distance)
     room, t = 0, 0
     f, wide, inverse = _new_factor(n, room, p), np.empty((0, n * p)), np.empty((0, 0))
     while t < len(targets) and not stop[0]:
@@ -267,6 +270,8 @@ def stepwise(
                     spare /= scoring.inflation[target, source]
                 handicap = scoring.wandering[source] * scoring.handicaps[int(scoring.wandering[target])]
                 margin[source] = _margin(gains[source], without, floor, spare, critical, handicap)
+                for a in range(ratios.shape[2]):
+                    ratios[t, source, a] = gains[source, a]
                 rank = margin[source] + scoring.priority[source]
                 if 0 < weights[target, source] < np.inf:
                     if chosen[source] and margin[source] <= 0 and rank < lowest:

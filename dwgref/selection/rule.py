@@ -1,7 +1,7 @@
 """What a way of choosing the graph must provide."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import pandas as pd
@@ -24,6 +24,8 @@ class Choice:
         For a rule that compares orders: its lowest value.
     scores
         Every pair's rank, if the rule has its own.
+    curved_evidence
+        For each target that has nonlinear effects, minus the log of each source's p-value given the others.
     table, lam, threshold, fdr, misfits, at_grid_end
         As in :class:`~dwgref.selection.choice.Selection`.
     """
@@ -38,6 +40,7 @@ class Choice:
     fdr: float | None = None
     misfits: tuple[str, ...] = ()
     at_grid_end: str | None = None
+    curved_evidence: dict[int, Floats] = field(default_factory=dict)
 
 
 class Rule(ABC):

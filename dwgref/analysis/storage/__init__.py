@@ -14,11 +14,11 @@ from typing import Any
 import numpy as np
 
 from dwgref.analysis.model import Result
-from dwgref.analysis.storage import schema, version_1, version_2, version_3, version_4
+from dwgref.analysis.storage import schema, version_1, version_2, version_3, version_4, version_5
 from dwgref.runtime.replacing import replacing
 
-FORMAT, VERSION = "dwgref network", 5
-_UPGRADES = {2: version_2.upgrade, 3: version_3.upgrade, 4: version_4.upgrade}
+FORMAT, VERSION = "dwgref network", 6
+_UPGRADES = {2: version_2.upgrade, 3: version_3.upgrade, 4: version_4.upgrade, 5: version_5.upgrade}
 _ZIP = b"PK\x03\x04"
 _DAMAGE = zipfile.BadZipFile, zlib.error, EOFError, OSError, LookupError, TypeError, ValueError, RuntimeError
 

@@ -1,4 +1,4 @@
-"""Format version 5: its fields, and where each lives in today's objects.
+"""Format version 6: its fields, and where each lives in today's objects.
 
 The objects may change freely, along with `fields_of` and `result_from`. Changing `FIELDS` is a new version.
 """
@@ -114,6 +114,7 @@ FIELDS: dict[str, Kind] = {
     # The shapes' middles, spreads and extents; the pieces' targets, readings and coefficients; and the
     # edges' strengths, the series' means and the next step's effects.
     "curves": optional(record(*[ARRAY] * 9)),
+    "probabilities": optional(ARRAY),  # [target, source]
 }
 
 
@@ -203,6 +204,7 @@ def fields_of(result: Result) -> dict[str, Any]:
         "misfits": selection.misfits,
         "penalty": selection.penalty,
         "curves": model.nonlinearity and _curve_arrays(model.nonlinearity),
+        "probabilities": result.probabilities,
     }
 
 
@@ -221,7 +223,12 @@ def _nonlinearity(arrays: list[Any]) -> Nonlinearity:
 
 def result_from(fields: dict[str, Any]) -> Result:
     return Result(
-        _model(fields), fields["scores"], _selection(fields), fields["not_identifiable"], fields["notes"]
+        _model(fields),
+        fields["scores"],
+        fields["probabilities"],
+        _selection(fields),
+        fields["not_identifiable"],
+        fields["notes"],
     )
 
 

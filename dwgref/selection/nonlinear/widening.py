@@ -113,7 +113,9 @@ def _at_depth(proposer: Proposer, choice: Choice, depth: int) -> Widened:
 
     forms = {target: found.outcome.form for target, found in findings.items() if found.bends}
     scores = _scores(choice, support, findings, level)
-    return Widened(_fitted(proposer, sample, forms), replace(choice, support=support, scores=scores))
+    curved_evidence = {target: findings[target].outcome.evidence for target in forms}
+    choice = replace(choice, support=support, scores=scores, curved_evidence=curved_evidence)
+    return Widened(_fitted(proposer, sample, forms), choice)
 
 
 def _find(

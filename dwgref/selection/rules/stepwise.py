@@ -59,7 +59,9 @@ class Stepwise(Rule):
             optional = ~proposer.penalty.free[targets, sources]
             if not optional.any():
                 return threshold
-            robust = (robust_statistics(proposer, support) - critical).max(axis=1) + threshold
+            robust = (robust_statistics(proposer, support, proposer.penalty.free) - critical).max(
+                axis=1
+            ) + threshold
             scores[targets, sources] = np.minimum(scores[targets, sources], robust)
             failed = optional & (scores[targets, sources] <= threshold)
             if not failed.any():

@@ -1,0 +1,87 @@
+"""What one Granger test and the test of every pair share: their options, their rows, and their words."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from dwgref.classical.criteria import classical_order, selecting_order
+from dwgref.classical.sample import Sample
+from dwgref.classical.statistics import Statistic
+from dwgref.classical.testers import Dense, Selecting, rows_to_select
+from dwgref.runtime.arguments import flag, whole_number
+from dwgref.runtime.arrays import Ints
+from dwgref.runtime.wording import counted, listing, option
+from dwgref.series.collinear import find_collinearity, notes_on_series
+from dwgref.series.standardised import Standardised
+from dwgref.series.terms import describe
+from dwgref.series.usage import notes_at, notes_on_bridges, require_rows
+
+
+@dataclass(frozen=True, eq=False)
+class Procedure:
+    """The `sample` has the lags that are tested, and any that are only fitted."""
+
+    statistic: Statistic
+    sample: Sample
+    tester: Dense | Selecting
+    exog_lags: bool
+
+    @classmethod
+    def of(
+        cls,
+        series: Standardised,
+        statistic: Statistic,
+        order: int | None,
+        augment: int,
+        exog_lags: bool,
+        double_selection: bool,
+    ) -> "Procedure":
+        if flag("exog_lags", exog_lags) and not series.panel.exog_names:
+            raise ValueError(f"{option('exog_lags', True)} has no effect without exog.")
+        selects = flag("double_selection", double_selection)
+        order = (selecting_order if selects else classical_order)(series, order, exog_lags)
+        lags = order + whole_number("augment", augment, least=0)
+        n_free = series.n_free + lags * len(series.panel.exog_names) * exog_lags
+        if selects:
+            require_rows(series.panel, lags, n_free + rows_to_select(lags), "A lower order needs fewer.")
+        else:
+            advice = f"Least squares needs more rows than coefficients; {option('double_selection', True)} does not."
+            require_rows(series.panel, lags, n_free + int(series.active.sum()) * lags + 1, advice)
+        sample = Sample.of(series, lags, overdetermined=False, exog_lags=exog_lags)
+        if selects:
+            return cls(statistic, sample, Selecting.of(sample.products, order, statistic.sandwich), exog_lags)
+        return cls(statistic, sample, Dense(sample, order, statistic.sandwich), exog_lags)
+
+    @property
+    def order(self) -> int:
+        return self.tester.order
+
+    @property
+    def method(self) -> str:
+        untested = self.sample.order - self.order
+        lags = counted(self.order, "lag") + (f" and {untested} untested" if untested else "")
+        terms = ["constant", *describe(self.sample.standardised.terms)]
+        if self.exog_lags:
+            terms.append("exog and its lags")
+        selection = " after double selection" if isinstance(self.tester, Selecting) else ""
+        return f"{self.statistic}{selection}, with {lags} ({', '.join(terms)})"
+
+    def for_targets(self, targets: Ints) -> tuple[Sample, Dense | Selecting | None]:
+        """Their rows, and the tester on those, unless gaps leave too few."""
+        sample = self.sample.for_targets(targets)
+        if not len(sample.rows):
+            return sample, None
+        tester = self.tester if sample is self.sample else self.tester.on(sample)
+        return sample, tester if tester.has_room else None
+
+    def notes(self, n_rows: int, rows_used: Ints) -> tuple[list[list[Hashable]], list[str]]:
+        """The groups of series that determine each other, and what was done to the data."""
+        series, panel = self.sample.standardised, self.sample.standardised.panel
+        groups = [list(panel.names[group]) for group in find_collinearity(series).groups]
+        notes = notes_at(panel, self.sample.order) + notes_on_bridges(panel, n_rows, rows_used)
+        notes += notes_on_series(series, groups)
+        if crowded := sorted(self.tester.cut_short):
+            notes.append(
+                f"The rows could not hold all the controls of {listing(panel.names[crowded])}, so p-values that "
+                "involve them may be too small. A lower order leaves room for more."
+            )
+        return groups, notes

@@ -1,0 +1,1 @@
+"""The chance that each pair is an edge."""

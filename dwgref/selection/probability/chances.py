@@ -1,0 +1,131 @@
+"""From the ratios to each pair's probability: first given the graph, and then over the graphs near it."""
+
+from functools import cache, partial
+
+import numpy as np
+from scipy import special
+
+from dwgref.runtime.arrays import Bools, Floats, Ints
+from dwgref.runtime.workers import StopFlag
+from dwgref.selection.probability.law import EdgeLaw, histogram_of
+from dwgref.selection.probability.ratios import Ratios
+from dwgref.selection.probability.sampler import Candidates, average_over_graphs
+from dwgref.selection.proposer import Proposer, Workload, most_sources
+from dwgref.series.blocks import row_blocks
+
+_SWEEPS, _DRAWS_PER_SWEEP = 200, 256
+_LOOKALIKES = 3  # series that are tried in each source's place
+_MOST_OUTSIDERS = 16  # besides those
+
+
+def edge_probabilities(proposer: Proposer, ratios: Ratios, law: EdgeLaw | None = None) -> Floats:
+    """As [target, source], in single precision. The `law` is learnt unless given."""
+    penalty, n_rows = proposer.penalty, proposer.equations.n_rows
+    open_pairs = ~penalty.free & ~penalty.forbidden
+    law = law or _learnt(ratios, open_pairs & (n_rows > 0)[:, None])
+    lookalikes = _lookalikes(proposer.design.moments.gram, proposer.order)
+    task = partial(_block, law=law, lookalikes=lookalikes)
+    per_target = ratios.values, ratios.support, ratios.comparable
+    chances = np.vstack(proposer.workers.map(task, np.arange(len(n_rows)), *per_target, label="Averaging"))
+    chances[n_rows == 0] = law.share  # no row speaks for or against
+    return _with_what_is_known(chances * np.float32(law.any_edges), proposer)
+
+
+def joint_probabilities(proposer: Proposer, ratios: Ratios) -> Floats:
+    """Given the graph alone, for ratios that were pooled over data sets."""
+    law = _learnt(ratios, ~proposer.penalty.free & ~proposer.penalty.forbidden)
+    chances = law.any_edges * special.expit(_log_odds(law, ratios.values)[0])
+    return _with_what_is_known(chances.astype(np.float32), proposer)
+
+
+def _with_what_is_known(chances: Floats, proposer: Proposer) -> Floats:
+    chances[proposer.penalty.forbidden] = 0
+    chances[proposer.penalty.free] = 1
+    np.fill_diagonal(chances, 0)
+    return chances
+
+
+def _learnt(ratios: Ratios, tested: Bools) -> EdgeLaw:
+    n, _, order = ratios.values.shape
+    blocks = (ratios.values[rows, :, -1][tested[rows]] for rows in row_blocks(np.arange(n), n, least=1))
+    histogram = np.sum([histogram_of(block, order) for block in blocks], axis=0)
+    return EdgeLaw.learnt(histogram, ratios.values[ratios.plausible & tested].astype(float))
+
+
+def _log_odds(law: EdgeLaw, ratios: Floats) -> tuple[Floats, Ints]:
+    """With each pair's likeliest number of lags."""
+    odds, excess = law.odds_by_depth(ratios.astype(float))
+    return np.log(odds.sum(axis=-1)) + excess, odds.argmax(axis=-1) + 1
+
+
+def _lookalikes(gram: Floats, order: int) -> Ints:
+    """For each series, those whose lags are most correlated with its own. It is among them."""
+    n = len(gram) // order
+    by_series, count, blocks = gram.reshape(n, order, n, order), min(_LOOKALIKES + 1, n), []
+    for rows in row_blocks(np.arange(n), order * len(gram), least=1):
+        likeness = np.einsum("rajb,rajb->rj", by_series[rows], by_series[rows])
+        blocks.append(np.argpartition(-likeness, count - 1, axis=1)[:, :count].copy())
+    return np.vstack(blocks)
+
+
+def _block(
+    workload: Workload,
+    targets: Ints,
+    stop: StopFlag,
+    ratios: Floats,
+    support: Bools,
+    comparable: Bools,
+    *,
+    law: EdgeLaw,
+    lookalikes: Ints,
+) -> Floats:
+    moments, weights, order = workload.moments, workload.weights[targets], ratios.shape[2]
+    log_odds, depths = _log_odds(law, ratios)
+    log_odds[weights == 0], depths[weights == 0] = np.inf, order
+    log_odds[weights == np.inf] = -np.inf
+    chances = special.expit(log_odds).astype(np.float32)
+
+    sampled = comparable & (moments.power[targets] > 0)
+    room = [most_sources(spare_rows, order) for spare_rows in moments.spare_rows[targets] * sampled]
+    sources = _shortlists(log_odds, support, lookalikes, room)
+    listed = partial(np.take_along_axis, indices=sources, axis=1)
+    candidates, averages = (
+        Candidates(sources, listed(support), listed(depths), listed(log_odds)),
+        listed(chances),
+    )
+    for run, lost in moments.runs(targets):
+        average_over_graphs(
+            moments.shared.gram, lost, moments.cross, moments.power,
+            float(moments.spare_rows[targets[run]].max(initial=0)), targets[run],
+            Candidates(*(table[run] for table in candidates)), _uniforms(), np.require(stop, requirements="W"),
+            averages[run],
+        )  # fmt: skip
+    chances[np.nonzero(sources >= 0)[0], sources[sources >= 0]] = averages[sources >= 0]
+    return chances
+
+
+def _shortlists(log_odds: Floats, support: Bools, lookalikes: Ints, room: list[int]) -> Ints:
+    """Each target's sources, their lookalikes, and the outsiders that are likelier than not, within its `room`.
+
+    Fainter outsiders keep their odds given the graph. The law was fitted to just those, and making them compete
+    would understate neighbours that act together. All are ranked by the data, so that the order of the columns changes no draw.
+    """
+    lists = []
+    for odds, members, most in zip(log_odds, support, room):
+        inside, likely = np.flatnonzero(members), np.flatnonzero((odds > 0) & ~members)
+        likely = likely[np.argsort(-odds[likely])[:_MOST_OUTSIDERS]]
+        outside = np.union1d(likely, lookalikes[inside[odds[inside] < np.inf]])
+        outside = outside[~members[outside] & (odds[outside] > -np.inf)]
+        ranked = np.concatenate([group[np.argsort(-odds[group])] for group in (inside, outside)])
+        lists.append(ranked[: max(most, len(inside)) if most else 0])
+    sources = np.full((len(lists), max([1, *map(len, lists)])), -1)
+    for row, ranked in zip(sources, lists):
+        row[: len(ranked)] = ranked
+    return sources
+
+
+@cache
+def _uniforms() -> Floats:
+    """The same for every target. Over the sweeps, each draw takes evenly spaced values, which cuts the noise."""
+    spaced = (np.arange(_SWEEPS)[:, None] + np.full(_DRAWS_PER_SWEEP, 0.5)) / _SWEEPS
+    return np.random.default_rng(0).permuted(spaced, axis=0)
