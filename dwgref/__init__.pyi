@@ -12,6 +12,7 @@ from .analysis.fit import fit as fit
 from .analysis.network import Network as Network
 from .analysis.network import load as load
 from .analysis.placebo import placebo as placebo
+from .analysis.subjects.fit import fit_subjects as fit_subjects
 from .classical.criteria import order_criteria as order_criteria
 from .classical.geweke import geweke as geweke
 from .classical.granger import granger_test as granger_test

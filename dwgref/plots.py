@@ -26,14 +26,23 @@ _MOST_CURVES = 6
 
 
 def heatmap(graph: Graph, ax: Axes | None = None, *, values: str = "strength") -> Axes:
-    """The adjacency matrix, with sources in rows: each edge's ``"strength"``, or every pair's ``"score"``."""
+    """The adjacency matrix, with sources in rows.
+
+    It shows each edge's ``"strength"``, or every pair's ``"score"`` or, for a network, ``"probability"``.
+    """
     n, edges = len(graph.names), graph.edges
-    if position_of(values, ["strength", "score"], "kind of values"):
-        matrix = np.where(np.eye(n), np.nan, graph.scores.to_numpy())
-    else:
+    position_of(values, style.shadings(edges), "kind of values")
+    if values == "strength":
         matrix = np.full((n, n), np.nan)
-        matrix[graph.names.get_indexer(edges.source), graph.names.get_indexer(edges.target)] = edges.strength
-    ax, (top, extend) = _matrix_axes(ax, graph.names), style.colour_range(matrix)
+        matrix[graph._sources, graph._targets] = graph._strengths
+    else:
+        of_pairs = (
+            graph.probabilities if values == "probability" and isinstance(graph, Network) else graph.scores
+        )
+        matrix = np.where(np.eye(n), np.nan, of_pairs.to_numpy())
+    ax, (top, extend) = _matrix_axes(ax, graph.names), style.colour_range(matrix, values)
+    if not graph.directed:
+        ax.set(xlabel="series", ylabel="series")
     colours = style.SHADES if values == "strength" else "Blues"
     image = ax.imshow(np.minimum(matrix, top), colours, Normalize(0, top), interpolation="nearest")
     ax.figure.colorbar(image, ax=ax, label=values, shrink=0.6, extend=extend)

@@ -6,12 +6,12 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dwgref.analysis.job import Job
+from dwgref.analysis.job import TOLERANCE, Job
 from dwgref.analysis.joint import fit_jointly
 from dwgref.analysis.network import Network
 from dwgref.penalties import DWGLASSO, Joint, Penalty
 from dwgref.penalties.names import as_penalty, name_of
-from dwgref.runtime.arguments import flag, number_in, whole_number
+from dwgref.runtime.arguments import flag, number_in
 from dwgref.runtime.memory import require_memory
 from dwgref.runtime.wording import option
 from dwgref.selection.graph import Request
@@ -46,7 +46,7 @@ def fit(
     bridge: bool = True,
     require: Edges | None = None,
     forbid: Edges | None = None,
-    tol: float = 1e-9,
+    tol: float = TOLERANCE,
     n_jobs: int | None = None,
     **options: Unpack[DataOptions],
 ) -> Network:
@@ -145,20 +145,15 @@ def fit(
     default_rule = _DEFAULT_RULES.get(type(penalty), ExtendedBIC)
     rule = as_rule(select, default_rule, fdr=fdr, threshold=threshold, lam=lam, lams=lams)
     _require_to_go_together(penalty, rule, flag("nonlinear", nonlinear))
-    adjust = flag("adjust", adjust) and rule.adjusts
-    if order is not None and max_order is not None:
-        raise ValueError("Give order or max_order, not both.")
-    order = None if order is None else whole_number("order", order)
-    max_order = None if max_order is None else whole_number("max_order", max_order)
+    request = Request.checked(rule, order, max_order, adjust, nonlinear)
     l2_ratio = number_in("l2_ratio", l2_ratio, 0, 1) or number_in("l2_ratio", penalty.l2_ratio, 0, 1)
     tol = number_in("tol", tol, 0, 1, closed=False)
     if l2_ratio == 1:
         raise ValueError("l2_ratio must be below 1: pure ridge gives no graph. See dwgref.baselines.ridge.")
 
     panel = replace(as_panel(data, exog, **options), bridges=flag("bridge", bridge))
-    require_memory(len(panel.values), panel.n_series, order or 1)
+    require_memory(len(panel.values), panel.n_series, request.order or 1)
     required, forbidden = edge_mask(require, panel, "require"), edge_mask(forbid, panel, "forbid")
-    request = Request(rule, order, max_order, adjust, nonlinear)
     job = Job(request, replace(penalty, l2_ratio=l2_ratio), terms, required, forbidden, tol, n_jobs)
     if isinstance(penalty, Joint):
         return Network._assemble(*fit_jointly(job, panel, penalty))

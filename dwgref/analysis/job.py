@@ -19,6 +19,8 @@ from dwgref.series.panel import Panel
 from dwgref.series.standardised import Standardised
 from dwgref.series.usage import notes_at, notes_on_bridges, require_rows
 
+TOLERANCE = 1e-9
+
 
 class Prepared(NamedTuple):
     """A data set as it was given, as it is to be fitted, and what proposes its graphs."""
@@ -47,8 +49,7 @@ class Job:
 
     def run(self, panel: Panel) -> Result:
         prepared = self.prepare(panel)
-        smoothed = np.array(prepared.adjusted.smoothed, dtype=np.int64)
-        return self.finish(prepared, choose_graph(self.request, prepared.proposer, smoothed))
+        return self.finish(prepared, self.choose(prepared))
 
     def prepare(self, panel: Panel) -> Prepared:
         series = self._standardised(panel)
@@ -56,6 +57,10 @@ class Job:
         weights = prior_weights(self.required, self.forbidden, ready.series.active, ready.ties, panel.names)
         proposer = Proposer(ready.series, replace(self.penalty, weights=weights), self.tol, self.n_jobs)
         return Prepared(panel, ready, proposer)
+
+    def choose(self, prepared: Prepared) -> ChosenGraph:
+        smoothed = np.array(prepared.adjusted.smoothed, dtype=np.int64)
+        return choose_graph(self.request, prepared.proposer, smoothed)
 
     def finish(self, prepared: Prepared, graph: ChosenGraph) -> Result:
         panel, series, ties = prepared.panel, prepared.adjusted.series, prepared.adjusted.ties

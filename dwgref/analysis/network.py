@@ -15,8 +15,9 @@ from dwgref.analysis.model import Model, Result
 from dwgref.analysis.shapes import shape_of
 from dwgref.analysis.summary import Facts, as_html, as_text, facts, terms_of
 from dwgref.graphs.graph import Graph
+from dwgref.inference.within_step import WithinStep, within_step
 from dwgref.process.var import VARProcess
-from dwgref.runtime.arguments import position_of
+from dwgref.runtime.arguments import number_in, position_of
 from dwgref.runtime.arrays import Floats, Ints
 from dwgref.selection.choice import Selection
 
@@ -206,6 +207,16 @@ class Network(Graph):
         have a shape too.
         """
         return shape_of(self._model, position_of(source, self.names), position_of(target, self.names))
+
+    def within_step(self, fdr: float = 0.05) -> WithinStep:
+        """The undirected graph of the series that move together within a step, given the past and the rest.
+
+        It holds the partial correlations of the last 50,000 one-step errors, net of any hidden factors' shocks.
+        `fdr` is the share of false edges that it aims at.
+        """
+        model, fdr = self._model, number_in("fdr", fdr, 0, 1, closed=False)
+        n_taken = int(np.count_nonzero(model.filters.values)) // len(self.names) + len(model.drive)
+        return within_step(self.names, model.noise.residuals, n_taken, len(model.factor_state.value), fdr)
 
     def summary(self, edges: int = 10) -> str:
         """What was fitted, how it was chosen, the certificate, and the `edges` best supported edges."""

@@ -43,6 +43,13 @@ class Contrasts:
         return self.to_coefs @ self.effects
 
     @property
+    def partial_correlations(self) -> Floats:
+        """For tests of one column and one target; NaN where the controls determine either."""
+        effects = self.effects[:, 0, 0]
+        whole = np.sqrt(effects**2 + self.squares[:, 0, 0])
+        return effects / np.where((whole > 0) & (self.n_directions > 0), whole, np.nan)
+
+    @property
     def covariances(self) -> Floats:
         """Of each target's coefficients, as [test, target, column, column]."""
         n_tests, n_directions, n_targets = self.effects.shape

@@ -54,13 +54,15 @@ def union(selections: Iterable[Selected]) -> Selected:
     return Selected(np.any(masks, axis=0), any(cut_short))
 
 
-def forward(products: Products, response: int, given: Ints, start: Bools) -> Selected:
+def forward(
+    products: Products, response: int, given: Ints, start: Bools, needless: float = NEEDLESS_CONTROLS
+) -> Selected:
     """Add the series that best predicts a column, with all its lags, for as long as one passes.
 
     It passes by all its lags together or by its best one. The series in `start` are not tried.
     """
     (n, width), chosen = products.lags.shape, start.copy()
-    level = NEEDLESS_CONTROLS / n / min(width, 2)
+    level = needless / n / min(width, 2)
     of_all, of_one = special.chdtri([width, 1], [level, level / width])
     most = max(int(_SHARE_OF_ROWS * products.spare_rows / width), 1)
     remainders = _Remainders(products, response)
@@ -75,6 +77,15 @@ def forward(products: Products, response: int, given: Ints, start: Bools) -> Sel
         chosen[margins.argmax()] = True
         remainders.take_out(products.lags[margins.argmax()])
     return Selected(chosen, False)
+
+
+def neighbourhoods(products: Products, needless: float = NEEDLESS_CONTROLS) -> Bools:
+    """For products `among` series at one time: a row for each, of the others that predict it."""
+    alone = np.eye(len(products.gram), dtype=bool)
+    selected = [
+        forward(products, series, np.arange(0), start, needless) for series, start in enumerate(alone)
+    ]
+    return np.array([one.series for one in selected]) & ~alone
 
 
 def residual_square(products: Products, target: int, series: Bools) -> float:

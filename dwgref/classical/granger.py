@@ -8,20 +8,20 @@ import numpy as np
 import pandas as pd
 
 from dwgref.classical.all_pairs import AllPairs
-from dwgref.classical.contrasts import Contrasts
 from dwgref.classical.effects import Effects
 from dwgref.classical.estimate import CORRECTIONS, Estimate, adjusted
 from dwgref.classical.procedure import Procedure
-from dwgref.classical.sample import Sample, standardise
+from dwgref.classical.sample import standardise
 from dwgref.classical.statistics import Statistic
 from dwgref.design.layouts import from_standard
 from dwgref.process.interaction import roles
 from dwgref.runtime.arguments import Names, flag, number_in, position_of
 from dwgref.runtime.wording import counted, listing, printable
-from dwgref.series.collinear import find_collinearity
 from dwgref.series.detection import Terms
 from dwgref.series.door import DataOptions, as_panel
 from dwgref.series.panel import Panel
+
+_MOST_TIED = 30  # series that a note names
 
 
 @dataclass(frozen=True)
@@ -141,7 +141,12 @@ def granger_test(
         raise ValueError(
             f"{len(sample.rows):,} rows are too few for these series and their controls. Test fewer."
         )
-    _require_identified(contrasts, sample, x, y, procedure.order)
+    names, n_directions = standardised.panel.names, contrasts.n_directions[0]
+    if not n_directions or np.linalg.matrix_rank(sample.future[:, y], tol=1e-6) < len(y):
+        raise ValueError(
+            f"The test is not identifiable: the pasts of {listing(names[tester.tied_to(y if n_directions else x)])} "
+            "determine each other exactly. Leave out the redundant series, or test them together as the source."
+        )
 
     n, order = len(standardised.active), procedure.order
     value, pvalue, degrees = (column[0] for column in statistic.evaluate(contrasts, n))
@@ -151,29 +156,17 @@ def granger_test(
     condition = f", given the past of {listing(others)}" if others else ""
     null = f"the past of {listing(sources)} does not help to predict {listing(targets)}{condition}"
     _, notes = procedure.notes(n_rows := len(sample.rows), np.full(n, n_rows))
+    if n_directions < order * len(x):
+        notes.append(
+            f"The pasts of {listing(names[tester.tied_to(x)], _MOST_TIED)} partly determine each other. So only "
+            f"{n_directions} of the source's {order * len(x)} lags add anything to test, and their effects are not "
+            "identified. Leave out the redundant series to test them all."
+        )
     if np.isinf(value):
         notes.append("The source predicts the target exactly.")
     df_pair = int(degrees[0]), int(degrees[1])
     return GrangerTest(
         float(value), float(pvalue), df_pair, null, procedure.method, order, n_rows, notes, effects
-    )
-
-
-def _require_identified(contrasts: Contrasts, sample: Sample, x: list[int], y: list[int], order: int) -> None:
-    has_directions = contrasts.n_directions[0] > 0
-    if has_directions and np.linalg.matrix_rank(sample.future[:, y], tol=1e-6) == len(y):
-        return
-    panel = sample.standardised.panel
-    suspects = set(y if has_directions else x)
-    if len(sample.rows) > sample.past.shape[1]:
-        related = sample.regress(sample.past, sample.future).dependent_on(sample.columns([*suspects], order))
-        suspects = set(related[related < sample.past.shape[1]] % panel.n_series)
-    else:  # with so few rows, everything depends on everything
-        groups = find_collinearity(sample.standardised).groups
-        suspects = suspects.union(*(group for group in groups if suspects & set(group)))
-    raise ValueError(
-        f"The test is not identifiable: the pasts of {listing(panel.names[sorted(suspects)])} determine each other "
-        "exactly. Leave out the redundant series, or test them together as the source."
     )
 
 

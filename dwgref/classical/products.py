@@ -33,6 +33,15 @@ class Products:
     values: Floats | None = None
     leverage: Floats | None = None
 
+    @classmethod
+    def among(cls, gram: Floats, n_rows: int, n_taken: int = 0, values: Floats | None = None) -> "Products":
+        """Of series at one time, so that each column stands both as the one lag and as the present.
+
+        They are residuals of fits that have taken `n_taken` rows.
+        """
+        series, leverage = np.arange(len(gram)), np.full(n_rows, n_taken / n_rows)
+        return cls(gram, series[:, None], series, n_rows, n_rows - n_taken, values, leverage)
+
     def contrasts(
         self, controls: Ints, tested: Ints, targets: Ints, sandwich: str | None = None
     ) -> Contrasts:

@@ -49,6 +49,11 @@ class Dense:
             if len(others := targets[targets != source]):
                 yield others, source, self._contrasts([source], others[:, None])
 
+    def tied_to(self, series: list[int]) -> Ints:
+        """The series whose lags share an exact relation with these."""
+        columns = self.fit.dependent_on(self.sample.columns(series, self.order))
+        return np.unique(columns[columns < self.sample.past.shape[1]] % self.sample.future.shape[1])
+
     def equations(self, targets: Ints) -> tuple[Floats, Floats]:
         """Their coefficients as in the thesis's B, and residuals whose products estimate the noise's."""
         fit = self.fit
@@ -131,6 +136,15 @@ class Selecting:
                 target, sources, controls, self.order, self.sandwich
             ):
                 yield target, tested, contrasts
+
+    def tied_to(self, series: list[int]) -> Ints:
+        """The series whose lags share an exact relation with these."""
+        near = np.flatnonzero(union(map(self._for_source, series)).series)
+        columns = self.products.lags[near].ravel()
+        variances, axes = np.linalg.eigh(self.products.gram[np.ix_(columns, columns)])
+        null, owners = axes[:, variances < DEPENDENT], near.repeat(self.products.lags.shape[1])
+        shared = np.abs(null @ null[np.isin(owners, series)].T).max(axis=1) > np.sqrt(DEPENDENT)
+        return np.union1d(owners[shared], series)
 
     def equations(self, targets: Ints) -> tuple[Floats, Floats]:
         """As for `Dense`, with each target on the series that were selected for it."""

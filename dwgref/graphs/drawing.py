@@ -28,13 +28,21 @@ def figure_size(n_series: int) -> tuple[float, float]:
 
 
 def draw_graph(
-    names: pd.Index, edges: pd.DataFrame, ax: Axes | None, positions: Any, shade: str, most: int | None
+    names: pd.Index,
+    edges: pd.DataFrame,
+    ax: Axes | None,
+    positions: Any,
+    shade: str,
+    most: int | None,
+    directed: bool,
 ) -> Axes:
     """Draw `edges`, best supported first, among `names`; :meth:`Graph.plot` describes the options."""
-    position_of(shade, ["strength", "score"], "shade")
+    position_of(shade, style.shadings(edges), "shade")
     shown = edges.head(min(max(100, 2 * len(names)), 1000) if most is None else whole_number("most", most))
     title = f"{len(names):,} series, {counted(len(edges), 'edge')}"
     title += f" (the {len(shown):,} best supported are drawn)" if len(shown) < len(edges) else ""
+    negative = np.asarray(shown.get("partial_correlation", np.zeros(len(shown))) < 0)
+    title += "; dashed if negative" if negative.any() else ""
     if positions is None and len(names) > 2 * _NAMED and len(shown):
         names = names[names.isin(shown.source) | names.isin(shown.target)]
     ax = style.axes(ax, figure_size(len(names)))
@@ -44,11 +52,12 @@ def draw_graph(
     diameter = float(np.clip(40 / np.sqrt(len(names)), 3, 13))
 
     values = shown[shade].to_numpy()
-    top, extend = style.colour_range(values)
+    top, extend = style.colour_range(values, shade)
     for k in np.argsort(values):
         weight, thin = min(values[k] / top, 1.0), np.clip(6 / np.sqrt(len(shown)), 0.5, 1.3)
         arrow = FancyArrowPatch(
-            places[ends[k, 0]], places[ends[k, 1]], arrowstyle="-|>", connectionstyle="arc3,rad=0.12",
+            places[ends[k, 0]], places[ends[k, 1]], arrowstyle="-|>" if directed else "-",
+            connectionstyle="arc3,rad=0.12" if directed else "arc3", linestyle="--" if negative[k] else "-",
             shrinkA=diameter / 2, shrinkB=diameter / 2 + 1, mutation_scale=thin * (9 + 6 * weight),
             linewidth=thin * (0.7 + 1.4 * weight), color=style.SHADES(weight), alpha=0.7 + 0.3 * weight,
             zorder=1,

@@ -1,7 +1,7 @@
 """The layout that every estimator's graph shares."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,8 @@ class Graph:
     _strengths: Floats
     _scores: Floats = field(repr=False)  # [target, source]
 
+    directed: ClassVar[bool] = True  # if not, each edge is held both ways, and listed once
+
     @property
     def edges(self) -> pd.DataFrame:
         """Each edge's source, target, strength and score, best supported first.
@@ -30,6 +32,7 @@ class Graph:
         """
         scores = self._scores[self._targets, self._sources]
         ranked = np.lexsort((-self._strengths, -scores))
+        ranked = ranked[(self.directed | (self._sources < self._targets))[ranked]]
         columns = {"source": self.names[self._sources], "target": self.names[self._targets]}
         columns |= {"strength": self._strengths, "score": scores, **self._details()}
         return pd.DataFrame({name: column[ranked] for name, column in columns.items()})
@@ -61,7 +64,7 @@ class Graph:
         """A ``networkx.DiGraph`` of all the series, whose edges carry the other columns of `edges`."""
         import networkx
 
-        graph = networkx.DiGraph()
+        graph = networkx.DiGraph() if self.directed else networkx.Graph()
         graph.add_nodes_from(self.names)
         edges = self.edges
         graph.add_edges_from(zip(edges.source, edges.target, edges.iloc[:, 2:].to_dict("records")))
@@ -83,14 +86,15 @@ class Graph:
             Coordinates, such as longitude and latitude: a mapping from name to (x, y), or a table
             with a row for each series.
         shade
-            The column of `edges` that sets an arrow's darkness.
+            The column of `edges` that sets an arrow's darkness: ``"strength"``, ``"score"``, or a network's
+            ``"probability"``.
         most
             Beyond this many edges, only the best supported are drawn, and the title says so. The
             default is twice the number of series, from 100 to 1,000.
         """
         from dwgref.graphs.drawing import draw_graph
 
-        return draw_graph(self.names, self.edges, ax, positions, shade, most)
+        return draw_graph(self.names, self.edges, ax, positions, shade, most, self.directed)
 
     def _details(self) -> dict[str, Any]:
         """Further columns of `edges`."""
@@ -100,4 +104,5 @@ class Graph:
         return pd.DataFrame(matrix, self.names.rename("source"), self.names.rename("target"), copy=False)
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__}: {len(self.names):,} series, {len(self._sources):,} edges>"
+        n_edges = len(self._sources) // (1 if self.directed else 2)
+        return f"<{type(self).__name__}: {len(self.names):,} series, {n_edges:,} edges>"

@@ -28,8 +28,15 @@ def axes(ax: Axes | None, size: tuple[float, float] = (6.4, 4.2)) -> Axes:
     return ax
 
 
-def colour_range(values: Any) -> tuple[float, str]:
+def shadings(edges: Any) -> list[str]:
+    """The columns that a plot can be shaded by."""
+    return [name for name in ("strength", "score", "probability") if name in edges]
+
+
+def colour_range(values: Any, shade: str) -> tuple[float, str]:
     """The top of a colour scale that a few outliers cannot wash out, and its colour bar's `extend`."""
+    if shade == "probability":
+        return 1.0, "neither"
     finite = values[np.isfinite(values)]
     top = float(np.quantile(finite, 0.98 if len(finite) > 50 else 1)) if finite.any() else 0
     return top or 1.0, "max" if (values > (top or 1.0)).any() else "neither"

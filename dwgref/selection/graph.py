@@ -7,6 +7,7 @@ import pandas as pd
 
 from dwgref.penalties.names import is_euclidean, name_of
 from dwgref.problem.certificate import Certificate
+from dwgref.runtime.arguments import flag, whole_number
 from dwgref.runtime.arrays import Bools, Floats, Ints
 from dwgref.runtime.errors import SolverError
 from dwgref.selection.background import Background
@@ -56,6 +57,16 @@ class Request:
     max_order: int | None
     adjust: bool
     nonlinear: bool = False
+
+    @classmethod
+    def checked(
+        cls, rule: Rule, order: int | None, max_order: int | None, adjust: bool, nonlinear: bool = False
+    ) -> "Request":
+        if order is not None and max_order is not None:
+            raise ValueError("Give order or max_order, not both.")
+        order = None if order is None else whole_number("order", order)
+        max_order = None if max_order is None else whole_number("max_order", max_order)
+        return cls(rule, order, max_order, flag("adjust", adjust) and rule.adjusts, nonlinear)
 
     @property
     def order_rule(self) -> Rule:

@@ -97,7 +97,7 @@ def _block(
         average_over_graphs(
             moments.shared.gram, lost, moments.cross, moments.power,
             float(moments.spare_rows[targets[run]].max(initial=0)), targets[run],
-            Candidates(*(table[run] for table in candidates)), _uniforms(), np.require(stop, requirements="W"),
+            candidates.of(run), _uniforms(), np.require(stop, requirements="W"),
             averages[run],
         )  # fmt: skip
     chances[np.nonzero(sources >= 0)[0], sources[sources >= 0]] = averages[sources >= 0]

@@ -33,6 +33,11 @@ class Candidates(NamedTuple):
     depths: Ints
     log_odds: Floats
 
+    def of(self, targets: slice) -> "Candidates":
+        return Candidates(
+            self.sources[targets], self.members[targets], self.depths[targets], self.log_odds[targets]
+        )
+
 
 class Chain(NamedTuple):
     """Candidate k has `depths[k]` columns of `swept`, from `starts[k]`.

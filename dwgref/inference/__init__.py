@@ -1,0 +1,1 @@
+"""Evidence beyond one Granger graph: within a step, and across subjects."""
