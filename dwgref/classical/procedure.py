@@ -9,11 +9,13 @@ from dwgref.classical.statistics import Statistic
 from dwgref.classical.testers import Dense, Selecting, rows_to_select
 from dwgref.runtime.arguments import flag, whole_number
 from dwgref.runtime.arrays import Ints
-from dwgref.runtime.wording import counted, listing, option
+from dwgref.runtime.wording import ON_COMMAND_LINE, counted, listing, option
 from dwgref.series.collinear import find_collinearity, notes_on_series
 from dwgref.series.standardised import Standardised
 from dwgref.series.terms import describe
 from dwgref.series.usage import notes_at, notes_on_bridges, require_rows
+
+_SEVERAL_TRIALS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +81,11 @@ class Procedure:
         groups = [list(panel.names[group]) for group in find_collinearity(series).groups]
         notes = notes_at(panel, self.sample.order) + notes_on_bridges(panel, n_rows, rows_used)
         notes += notes_on_series(series, groups)
+        if len(panel.times) >= _SEVERAL_TRIALS:
+            study = "dwgref subjects" if ON_COMMAND_LINE.get() else "dwgref.fit_subjects"
+            notes.append(
+                f"The {len(panel.times):,} trials are pooled. If they are subjects, one can make an edge; use {study}."
+            )
         if crowded := sorted(self.tester.cut_short):
             notes.append(
                 f"The rows could not hold all the controls of {listing(panel.names[crowded])}, so p-values that "

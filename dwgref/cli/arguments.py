@@ -85,6 +85,11 @@ def parser() -> argparse.ArgumentParser:
     )
     fit = command("fit", "fit a Granger network to the series in a file")
     _output(fit)
+    fit.add_argument(
+        "--within-step",
+        action="store_true",
+        help="add the undirected graph within a step; CSV and JSON hold only that",
+    )
     _model(fit)
     _selection(fit)
     _data(fit)
@@ -97,6 +102,12 @@ def parser() -> argparse.ArgumentParser:
     _model(test)
     _tests(test)
     _data(test)
+    subjects = command(
+        "subjects", "find the edges that hold across subjects, or that differ between two sets"
+    )
+    _subjects(subjects)
+    _model(subjects)
+    _data(subjects)
     _verify(command("verify", "check a solver against problems whose minimisers are known"))
     return top
 
@@ -182,6 +193,29 @@ def _tests(command: argparse.ArgumentParser) -> None:
     add("--exog-lags", action="store_true", help="control for the lags of --exog too")
     add("--level", type=float, help="for every pair, the level of the corrected tests (default: 0.05)")
     add("--correction", help="for every pair: bh (default), bonferroni or none")
+
+
+def _subjects(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument_group("subjects").add_argument
+    add(
+        "--subject",
+        metavar="NAME",
+        help="the column that names each row's subject (default: each file is one)",
+    )
+    add("--condition", metavar="NAME", help="the column that names its group or condition; two are compared")
+    add("--compare", nargs=2, metavar=("FIRST", "SECOND"), help="which two conditions, if there are more")
+    add(
+        "--versus",
+        nargs="+",
+        metavar="FILE",
+        help="a second set of subjects' files, to compare with the first",
+    )
+    add("--paired", action=argparse.BooleanOptionalAction,
+        help="whether each subject is compared with itself; files pair up in the order given")  # fmt: skip
+    add("--fdr", type=float, help="the share of false edges aimed at (default: 0.05)")
+    add("--max-order", type=int, metavar="P", help="the largest order to try")
+    add("--no-adjust", dest="adjust", action="store_false", help="turn off the default rule's adjustments")
+    add("--n-jobs", type=int, metavar="N", help="threads (default: all cores)")
 
 
 def _verify(command: argparse.ArgumentParser) -> None:

@@ -32,9 +32,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     token = ON_COMMAND_LINE.set(True)
     name = options.pop("command")
     try:
-        status = {"demo": _demo, "fit": _fit, "placebo": _placebo, "test": _test, "verify": verify}[name](
-            options
-        )
+        commands = {"demo": _demo, "fit": _fit, "placebo": _placebo, "test": _test, "subjects": _subjects}
+        status = (commands | {"verify": verify})[name](options)
         sys.stdout.flush()
         return status or 0
     except KeyboardInterrupt:
@@ -64,17 +63,21 @@ def _demo(options: dict[str, Any]) -> None:
 
 def _fit(options: dict[str, Any], data: Any = None) -> None:
     from dwgref.cli import output
+    from dwgref.selection.rules.stepwise import Stepwise
 
     form, out, overwrite = options.pop("format"), options.pop("out", None), options.pop("overwrite", False)
     if out is not None:
         output.check_folder(Path(out), overwrite)  # before the fit, which may be long
+    within_step = options.pop("within_step", False)
     network = dwgref.fit(_read(options) if data is None else data, **_with_penalty(options))
     if out is not None:
         output.write_result(network, Path(out), overwrite)
     about = {"series": list(network.names), "order": network.order, "terms": network.terms}
     about |= {"adjustments": network.adjustments}
     about |= {"select": network.selection.rule, "gap": network.selection.gap, "stable": _stability(network)}
-    output.show(form, network.summary(), "edges", network.edges, about, network.notes)
+    shown = network.within_step(options.get("fdr", Stepwise.fdr)) if within_step else network
+    text = f"{network}\n\n{shown}" if within_step else network.summary()
+    output.show(form, text, "within_step" if within_step else "edges", shown.edges, about, network.notes)
     if out is not None:
         sys.stdout.flush()
         print(f"\nWrote {', '.join(output.FILES)} to {out}", file=sys.stderr)
@@ -145,7 +148,43 @@ def _test(options: dict[str, Any]) -> None:
         output.show(form, str(result), "tests", table, about, result.notes)
 
 
-def _read(options: dict[str, Any]) -> Any:
+def _subjects(options: dict[str, Any]) -> None:
+    from dwgref.cli import output
+
+    form, chosen, paired = options.pop("format"), options.pop("compare", []), options.pop("paired", None)
+    study = dwgref.fit_subjects(_read_subjects(options, paired), **options)
+    compares = chosen or paired is not None or len(study.conditions) == 2
+    shown = study.compare(*chosen, paired=paired) if compares else study
+    text = f"{study}\n\n{shown}" if compares else str(study)
+    about = {"series": list(study.names), "subjects": list(study.networks)}
+    output.show(form, text, "differences" if compares else "tests", shown.table, about, shown.notes)
+
+
+def _read_subjects(options: dict[str, Any], paired: bool | None) -> Any:
+    """By the columns that name them, or else with a file for each."""
+    first, second = options["files"], options.pop("versus", [])
+    if "subject" in options and not second:
+        columns = [options[name] for name in ("subject", "condition") if name in options]
+        return _read(options, trial=[*columns, *(options.get("trial") or [])])
+    if {"subject", "condition"} & options.keys():
+        raise ValueError("--condition needs --subject, and neither goes with --versus.")
+    if len({*first, *second}) < len(first) + len(second):
+        raise ValueError("A file is given twice, and would count as two subjects.")
+    if paired and len(first) != len(second):
+        raise ValueError(
+            f"--paired needs as many files after --versus as before, not {len(second)} and {len(first)}."
+        )
+    if len(first) == 1 and not second:
+        return _read(options)
+    labels = [(file, "first") for file in first] if second else first
+    labels += [(subject, "versus") for subject in (first if paired else second)]
+    tables = [_read(options | {"files": [file]}) for file in first + second]
+    for name in ("files", *_READING):
+        options.pop(name, None)
+    return dict(zip(labels, tables))
+
+
+def _read(options: dict[str, Any], **overrides: Any) -> Any:
     """The files' tables. The options that were for the reader are taken out of `options`."""
     reading = {name: options.pop(name) for name in _READING if name in options}
-    return dwgref.read_table(options.pop("files"), keep=options.get("exog"), **reading)
+    return dwgref.read_table(options.pop("files"), keep=options.get("exog"), **reading | overrides)

@@ -6,6 +6,8 @@ from typing import Any, ClassVar
 
 import pandas as pd
 
+Labels = tuple[tuple[Hashable, Hashable], ...]  # each column that names the trials, with its value in one
+
 
 @dataclass(frozen=True, eq=False)
 class Trial:
@@ -15,6 +17,7 @@ class Trial:
     name: str | None
     notes: list[str]
     set_aside: Mapping[Hashable, str] = field(default_factory=dict)  # why a column is no series
+    labels: Labels = ()
 
 
 @dataclass(frozen=True)
@@ -25,15 +28,18 @@ class Reading:
     notes: tuple[str, ...] = ()
     trial: str | None = None
     set_aside: tuple[tuple[Hashable, str], ...] = ()
+    labels: Labels = ()
 
     @classmethod
     def merged(cls, readings: list["Reading"]) -> "Reading":
         trials = {reading.trial for reading in readings} - {None}
+        labels = {reading.labels for reading in readings} - {()}
         return cls(
             tuple(dict.fromkeys(name for reading in readings for name in reading.series)),
             tuple(dict.fromkeys(note for reading in readings for note in reading.notes)),
             trials.pop() if len(trials) == 1 else None,
             tuple(dict.fromkeys(pair for reading in readings for pair in reading.set_aside)),
+            labels.pop() if len(labels) == 1 else (),
         )
 
 
@@ -50,7 +56,7 @@ class Table(pd.DataFrame):  # type: ignore[misc]
     def of(cls, trial: Trial) -> "Table":
         table = cls(trial.frame, copy=False)
         table._reading = Reading(
-            tuple(table.columns), tuple(trial.notes), trial.name, tuple(trial.set_aside.items())
+            tuple(table.columns), tuple(trial.notes), trial.name, tuple(trial.set_aside.items()), trial.labels
         )
         table.attrs["notes"] = list(trial.notes)
         return table

@@ -1,7 +1,7 @@
 """Giving each column of a table its role: series, time, trial, or none."""
 
 from collections.abc import Collection, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
@@ -24,7 +24,7 @@ from dwgref.tables.non_series import (
 )
 from dwgref.tables.ready import ready_trial
 from dwgref.tables.row_times import steadied
-from dwgref.tables.table import Trial, reading_of
+from dwgref.tables.table import Labels, Trial, reading_of
 from dwgref.tables.time_columns import MANY_REPEATS, find_time, take_time
 from dwgref.tables.trials import find_trial_columns, rows_of_each, take_trials, trials_by_restart
 
@@ -50,6 +50,7 @@ class _Rows:
     trials: pd.Series | None
     trial_names: list[str]
     trial_columns: list[Hashable]
+    trial_labels: list[Labels] = field(default_factory=list)
 
 
 @np.errstate(over="ignore", invalid="ignore")  # an absurd value fails the tests for roles, and is named later
@@ -100,7 +101,8 @@ def tidy(
     notes = list(dict.fromkeys([*earlier.notes, *draft.notes]))
     set_aside = dict(earlier.set_aside) | draft.set_aside
     trial_names: list[str | None] = [*rows.trial_names] or [earlier.trial]
-    return [Trial(part, name, notes, set_aside) for part, name in zip(parts, trial_names)]
+    labels = rows.trial_labels or [earlier.labels] * len(parts)
+    return [Trial(part, name, notes, set_aside, own) for part, name, own in zip(parts, trial_names, labels)]
 
 
 def _is_bare(frame: pd.DataFrame) -> bool:
@@ -137,7 +139,7 @@ def _take_trials_and_time(draft: Draft, given: dict[str, Any], protected: set[Ha
     if is_found:
         trial_columns = find_trial_columns(draft.frame[[name for name in draft.frame if name not in taken]])
     labels = draft.frame[trial_columns]
-    trials, names = take_trials(draft, trial_columns)
+    trials, names, trial_labels = take_trials(draft, trial_columns)
     candidates = [name for name in draft.frame if name not in taken]
     if _is_off(given, "time"):
         stamps, numeric = None, [name for name in candidates if not is_temporal(draft.frame[name])]
@@ -150,7 +152,7 @@ def _take_trials_and_time(draft: Draft, given: dict[str, Any], protected: set[Ha
             draft.frame = pd.concat([labels, draft.frame], axis=1)  # they name series, not trials
             return _Rows(stamps, None, [], [])
         draft.notes.append(f"Trials are taken from {listing(trial_columns)}.")
-    return _Rows(stamps, trials, names, trial_columns)
+    return _Rows(stamps, trials, names, trial_columns, trial_labels)
 
 
 def _is_one_value_a_date(draft: Draft, stamps: pd.Series | None) -> bool:

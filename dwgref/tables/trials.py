@@ -13,6 +13,7 @@ from dwgref.tables.counters import LIKELY_YEARS, counts_in_runs, evenly_stepping
 from dwgref.tables.dates import is_temporal
 from dwgref.tables.draft import Draft
 from dwgref.tables.frames import filled_down, written
+from dwgref.tables.table import Labels
 
 OUTER_COLUMNS = 4  # at either side, where an identifier may stand
 _FEWEST_ROWS = 3  # in a trial
@@ -30,10 +31,10 @@ def find_trial_columns(frame: pd.DataFrame) -> list[Hashable]:
     return found or _identifier(frame)
 
 
-def take_trials(draft: Draft, names: list[Hashable]) -> tuple[pd.Series | None, list[str]]:
-    """Each row's trial, numbered in the order of first appearance, and the trials' names."""
+def take_trials(draft: Draft, names: list[Hashable]) -> tuple[pd.Series | None, list[str], list[Labels]]:
+    """Each row's trial, numbered in the order of first appearance, and the trials' names and labels."""
     if not names:
-        return None, []
+        return None, [], []
     for name in names:
         draft.frame[name] = filled_down(draft.frame[name])
         if draft.frame[name].hasnans:
@@ -41,7 +42,8 @@ def take_trials(draft: Draft, names: list[Hashable]) -> tuple[pd.Series | None, 
     numbers = _numbered(draft.frame, names)
     first_rows = np.unique(numbers, return_index=True)[1]
     columns = [draft.take(name, "it names the trials").iloc[first_rows] for name in dict.fromkeys(names)]
-    return pd.Series(numbers), _names(list(zip(*columns)))
+    values = list(zip(*columns))
+    return pd.Series(numbers), _names(values), [tuple(zip(dict.fromkeys(names), row)) for row in values]
 
 
 def rows_of_each(trials: pd.Series) -> list[Ints]:

@@ -89,7 +89,7 @@ def fit_subjects(
     """
     request = Request.checked(Stepwise(fdr), order, max_order, adjust)
     options, bridge = checked_options(options, DataOptions), flag("bridge", bridge)
-    recordings = recordings_of(data, subject, condition)
+    recordings = recordings_of(data, subject, condition, exog, options)
     if (count := len({label.subject for label in recordings})) < FEWEST_SUBJECTS:
         raise ValueError(f"A study needs at least {FEWEST_SUBJECTS} subjects, and there are {count}.")
 

@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from dwgref.runtime.arguments import as_list, position_of
-from dwgref.runtime.wording import listing
-from dwgref.tables.frames import filled_down, frames_of, only_counts
-from dwgref.tables.table import reading_of
-from dwgref.tables.trials import distinct
+from dwgref.runtime.arguments import as_list, is_flag, position_of
+from dwgref.runtime.wording import listing, option
+from dwgref.tables.frames import frames_of
+from dwgref.tables.table import Table, reading_of
+from dwgref.tables.tidy import TableOptions, tidy
+from dwgref.tables.trials import distinct, find_trial_columns
 
 
 class Label(NamedTuple):
@@ -23,13 +24,19 @@ class Label(NamedTuple):
         return self.subject if self.condition is None else tuple(self)
 
 
-def recordings_of(data: Any, subject: Hashable, condition: Any) -> dict[Label, Any]:
-    """Each one's data, in any form that `fit` takes."""
-    if subject is not None:
-        return _from_columns(data, subject, condition)
-    by_name = _by_name(data)
+def recordings_of(data: Any, subject: Hashable, condition: Any, exog: Any, options: Any) -> dict[Label, Any]:
+    """Each one's data, in any form that `fit` takes. Any `options` that are used up here are taken out."""
+    if subject is None:
+        by_name = _by_name(data)
+    elif isinstance(condition, str | int):
+        return {
+            Label(*key): trials
+            for key, trials in _by_columns(data, [subject, condition], exog, options).items()
+        }
+    else:
+        by_name = {name: trials for (name,), trials in _by_columns(data, [subject], exog, options).items()}
     if condition is None:
-        in_pairs = all(isinstance(name, tuple) and len(name) == 2 for name in by_name)
+        in_pairs = subject is None and all(isinstance(name, tuple) and len(name) == 2 for name in by_name)
         labels = [Label(*name) if in_pairs else Label(name) for name in by_name]
     else:
         labels = [*map(Label, by_name, _conditions(condition, list(by_name)))]
@@ -43,8 +50,12 @@ def _by_name(data: Any) -> dict[Any, Any]:
     if not several or not all(map(_is_recording, data)):
         frames_of(data)  # which explains a path
         raise ValueError(
-            "Give a table for each subject, in a list or a mapping, or name the column that tells them apart, "
-            "as in subject='id'."
+            "Give a table for each subject, or name the column that tells them apart, as in "
+            f"{option('subject', 'id')}."
+        )
+    if len(columns := dict(reading_of(data[0]).labels) if len(data) else {}) > 1:
+        raise ValueError(
+            f"The trials are named by {listing(columns)}. Say which is the subject, as in {option('subject', next(iter(columns)))}."
         )
     names = [name for table in data if (name := reading_of(table).trial)]  # which read_table gives
     return dict(zip(distinct(names), data) if len(names) == len(data) else enumerate(data))
@@ -69,32 +80,26 @@ def _conditions(condition: Any, names: list[Hashable]) -> list[Hashable]:
     return labels
 
 
-def _from_columns(data: Any, subject: Hashable, condition: Any) -> dict[Label, Any]:
-    frames = frames_of(data)
-    if len(frames) > 1:
-        raise ValueError("subject names a column of one table. With a table for each subject, leave it out.")
-    in_a_column = (
-        condition is not None and isinstance(condition, Hashable) and not isinstance(condition, tuple)
-    )
-    frame, columns = frames[0], []
-    for name in [subject, condition] if in_a_column else [subject]:
-        frame, column = _take(frame, name)
-        columns.append(column)
-    parts = {}
-    for key, part in frame.groupby([column.to_numpy() for column in columns], sort=False):
-        label = Label(*as_list(key))
-        parts[label] = part.reset_index(drop=True) if only_counts(frame.index) else part
-    if in_a_column or condition is None:
-        return parts
-    return recordings_of({label.subject: part for label, part in parts.items()}, None, condition)
-
-
-def _take(frame: pd.DataFrame, name: Hashable) -> tuple[pd.DataFrame, pd.Series]:
-    """The frame without that column or level of its index, and the column."""
-    if name in frame.index.names:
-        frame = frame.reset_index(name)
-    name = frame.columns[position_of(name, frame.columns, "column")]
-    column = filled_down(frame[name])
-    if column.hasnans:
-        raise ValueError(f"The column {name!r} is empty in {column.isna().sum():,} rows.")
-    return frame.drop(columns=[name]), column
+def _by_columns(data: Any, names: list[Hashable], exog: Any, options: Any) -> dict[tuple[Hashable, ...], Any]:
+    """The trials that have each combination of values. A table is tidied whole, so that its subjects agree."""
+    tables = frames_of(data)
+    if len(tables) == 1 and not reading_of(tables[0]).labels:
+        given = {name: options.pop(name) for name in TableOptions.__annotations__ if name in options}
+        further = given.get("trial")
+        if further is None:
+            further = find_trial_columns(tables[0].drop(columns=as_list(given.get("time")), errors="ignore"))
+        given["trial"] = [*names, *as_list(None if is_flag(further) else further)]
+        tables = [*map(Table.of, tidy(tables[0], keep=exog, **given))]
+    groups: dict[tuple[Hashable, ...], Any] = {}
+    for table in tables:
+        labels = dict(reading_of(table).labels)
+        if not {*map(str, names)} <= {*map(str, labels)}:
+            raise ValueError(
+                f"These tables were not parted by {listing(names)}. Pass one table that has such a column, or read "
+                f"the file with {option('trial', names)}. With a table for each subject, name no column."
+            )
+        values = list(labels.values())
+        groups.setdefault(tuple(as_list(values[position_of(name, labels)] for name in names)), []).append(
+            table
+        )
+    return groups

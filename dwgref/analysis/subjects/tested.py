@@ -39,6 +39,11 @@ class TestedGraph(Graph):
         table = table.assign(**{name: column[pairs] for name, column in self._columns.items()})
         return table.assign(edge=table.adjusted <= self.fdr)
 
+    @property
+    def notes(self) -> list[str]:
+        """What was left out, and what gives cause for doubt."""
+        return [fact for heading, fact in self._facts if heading == "Note"]
+
     def summary(self, edges: int = 10) -> str:
         """What was tested, and the `edges` best supported edges."""
         found = self.edges.drop(columns=["strength", "score"])
