@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import textwrap
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,17 @@ def chain(rows=400, seed=0, freq=None, start="2023-01-02"):
     coefs = np.diag([0.5, 0.3, 0.2, 0.4]) + np.diag([0.6, 0.6, 0], k=-1)
     data = VARProcess(coefs, names=list("abcd")).simulate(rows, seed=seed)
     return data.set_axis(pd.date_range(start, periods=rows, freq=freq, name="date")) if freq else data
+
+
+def long_table():
+    """Seven subjects in two sessions. In the task, d drives a too."""
+    parts = []
+    for number, (subject, session) in enumerate(product(range(7), ["rest", "task"])):
+        coefs = np.diag([0.5, 0.3, 0.2, 0.4]) + np.diag([0.6, 0.6, 0], k=-1)
+        coefs[0, 3] = 0.7 * (session == "task")
+        data = VARProcess(coefs, names=list("abcd")).simulate(80, seed=number)
+        parts.append(data.assign(id=subject, session=session))
+    return pd.concat(parts, ignore_index=True)
 
 
 def unrelated(rows, n, seed=0):

@@ -55,3 +55,22 @@ def test_the_interval_of_one_step_can_be_seen():
     ax, interval = plots.forecast(network, "b", 1, Figure().subplots()), network.forecast_interval(1)
     (bar,) = ax.collections[0].get_segments()
     assert bar[:, 1].tolist() == [interval.lower.b.item(), interval.upper.b.item()]
+
+
+def test_shading_by_probability_runs_from_zero_to_one():
+    network = dwgref.fit(chain())
+    image = plots.heatmap(network, Figure().subplots(), values="probability").images[0]
+    assert image.get_clim() == (0, 1)
+    np.testing.assert_allclose(image.get_array().filled(0), network.probabilities)
+    assert network.plot(Figure().subplots(), shade="probability").figure.axes[1].get_ylim() == (0, 1)
+    with pytest.raises(ValueError, match="no shade named 'probability'"):
+        dwgref.granger_tests(chain(), 1).plot(shade="probability")
+
+
+def test_an_undirected_graph_has_lines_that_show_their_sign():
+    graph = dwgref.fit(dwgref.datasets.macro()).within_step()
+    dashed = [patch.get_linestyle() == "--" for patch in graph.plot(Figure().subplots()).patches]
+    assert (len(dashed), sum(dashed)) == (len(graph.edges), (graph.edges.partial_correlation < 0).sum())
+    np.testing.assert_array_equal(
+        ~plots.heatmap(graph, Figure().subplots()).images[0].get_array().mask, graph.adjacency
+    )

@@ -211,7 +211,7 @@ class Network(Graph):
     def within_step(self, fdr: float = 0.05) -> WithinStep:
         """The undirected graph of the series that move together within a step, given the past and the rest.
 
-        It holds the partial correlations of the last 50,000 one-step errors, net of any hidden factors' shocks.
+        It holds the partial correlations of the last 50,000 one-step errors, net of any hidden factors.
         `fdr` is the share of false edges that it aims at.
         """
         model, fdr = self._model, number_in("fdr", fdr, 0, 1, closed=False)

@@ -139,9 +139,8 @@ def as_text(listed: Facts, edges: pd.DataFrame, shown: int) -> str:
     lines += ["", f"{'Best supported':{width + 2}}  strength     score{further}"]
     for arrow, edge in zip(arrows, top.to_dict("records")):
         decimals = 1 if edge["score"] > 1 else 2
-        lines.append(
-            f"  {arrow:{width}}  {edge['strength']:8.3f}  {edge['score']:8.{decimals}f}{_chance(edge)}{_remark(edge)}"
-        )
+        numbers = f"{edge['strength']:8.3f}  {edge['score']:8.{decimals}f}{_chance(edge)}"
+        lines.append(f"  {arrow:{width}}  {numbers}{_remark(edge)}")
     if len(top) < len(edges):
         lines.append(f"  and {len(edges) - len(top):,} more")
     return printable("\n".join([*lines, "", _CAVEAT]))

@@ -1,4 +1,4 @@
-"""What a regression says of some of its columns, in the one form that every test and interval is made from."""
+"""What a regression says of some of its columns, in the form that every test and interval is made from."""
 
 from dataclasses import dataclass
 
@@ -65,8 +65,8 @@ class Contrasts:
 def sandwich_fillings(directions: Floats, errors: Floats, leverage: Floats | None) -> Floats:
     """3.13 as corrected, from [test, row, direction] and [test, row, target].
 
-    The regressors are orthonormal here, so only the sandwich's filling is left. With each row's `leverage` it is
-    HC3, which undoes the shrinking of a residual by its own row.
+    The regressors are orthonormal here, so only the sandwich's filling is left. With each row's `leverage`
+    it is HC3, which undoes the shrinking of a residual by its own row.
     """
     if leverage is not None:
         errors = errors / np.maximum(1 - leverage, _LEAST_ROOM)[..., None]

@@ -100,8 +100,8 @@ def granger_test(
     augment
         Further lags that are fitted but not tested (Toda and Yamamoto): 1 for random walks.
     double_selection
-        Control only for the series that predict the target or the source's lags. The test then needs far fewer
-        rows than coefficients, and is valid if few series matter to each. See :doc:`/theory/inference`.
+        Control only for the series that predict the target or the source's lags. The test then works with
+        fewer rows than coefficients, and is valid if few series matter to each. See :doc:`/theory/inference`.
     confidence
         The level of the intervals in `effects`.
     exog_lags
@@ -143,9 +143,10 @@ def granger_test(
         )
     names, n_directions = standardised.panel.names, contrasts.n_directions[0]
     if not n_directions or np.linalg.matrix_rank(sample.future[:, y], tol=1e-6) < len(y):
+        tied = names[tester.tied_to(y if n_directions else x)]
         raise ValueError(
-            f"The test is not identifiable: the pasts of {listing(names[tester.tied_to(y if n_directions else x)])} "
-            "determine each other exactly. Leave out the redundant series, or test them together as the source."
+            f"The test is not identifiable: the pasts of {listing(tied)} determine each other exactly. "
+            "Leave out the redundant series, or test them together as the source."
         )
 
     n, order = len(standardised.active), procedure.order
@@ -158,9 +159,9 @@ def granger_test(
     _, notes = procedure.notes(n_rows := len(sample.rows), np.full(n, n_rows))
     if n_directions < order * len(x):
         notes.append(
-            f"The pasts of {listing(names[tester.tied_to(x)], _MOST_TIED)} partly determine each other. So only "
-            f"{n_directions} of the source's {order * len(x)} lags add anything to test, and their effects are not "
-            "identified. Leave out the redundant series to test them all."
+            f"The pasts of {listing(names[tester.tied_to(x)], _MOST_TIED)} partly determine each other. "
+            f"So only {n_directions} of the source's {order * len(x)} lags add anything to test, and their "
+            "effects are not identified. Leave out the redundant series to test them all."
         )
     if np.isinf(value):
         notes.append("The source predicts the target exactly.")

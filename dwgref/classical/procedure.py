@@ -46,7 +46,8 @@ class Procedure:
         if selects:
             require_rows(series.panel, lags, n_free + rows_to_select(lags), "A lower order needs fewer.")
         else:
-            advice = f"Least squares needs more rows than coefficients; {option('double_selection', True)} does not."
+            remedy = option("double_selection", True)
+            advice = f"Least squares needs more rows than coefficients. With {remedy}, a test does not."
             require_rows(series.panel, lags, n_free + int(series.active.sum()) * lags + 1, advice)
         sample = Sample.of(series, lags, overdetermined=False, exog_lags=exog_lags)
         if selects:
@@ -84,11 +85,12 @@ class Procedure:
         if len(panel.times) >= _SEVERAL_TRIALS:
             study = "dwgref subjects" if ON_COMMAND_LINE.get() else "dwgref.fit_subjects"
             notes.append(
-                f"The {len(panel.times):,} trials are pooled. If they are subjects, one can make an edge; use {study}."
+                f"The {len(panel.times):,} trials are pooled. If they are subjects, one of them can make "
+                f"an edge: use {study}."
             )
         if crowded := sorted(self.tester.cut_short):
             notes.append(
-                f"The rows could not hold all the controls of {listing(panel.names[crowded])}, so p-values that "
-                "involve them may be too small. A lower order leaves room for more."
+                f"The rows could not hold all the controls of {listing(panel.names[crowded])}, so p-values "
+                "that involve them may be too small. A lower order leaves room for more."
             )
         return groups, notes

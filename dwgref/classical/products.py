@@ -72,7 +72,7 @@ class Products:
     def each_source(
         self, target: int, sources: Ints, controls: Bools, order: int, sandwich: str | None = None
     ) -> Iterator[tuple[Ints, Contrasts]]:
-        """Tests of each source's first `order` lags, given its later ones and its row of series in `controls`.
+        """Tests of each source's first `order` lags, given its later ones and its row of `controls`.
 
         They come in stacks that have equally many controls, each with its sources.
         """

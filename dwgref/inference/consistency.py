@@ -12,7 +12,7 @@ FEWEST_SUBJECTS = 3
 def group_pvalues(effects: SubjectEffects) -> Floats:
     """That the mean effect is zero, and that at most half of the subjects have the edge, as [target, source].
 
-    The first finds effects that are too faint to see in any one subject, and the second those whose sign differs.
+    The first finds effects too faint to see in one subject, and the second those whose sign differs.
     """
     either = 2 * np.fmin(_of_the_mean(effects), _of_a_majority(effects.pvalues))
     enough = (~np.isnan(effects.pvalues)).sum(axis=0) >= FEWEST_SUBJECTS
@@ -20,7 +20,7 @@ def group_pvalues(effects: SubjectEffects) -> Floats:
 
 
 def _of_the_mean(effects: SubjectEffects) -> Floats:
-    """Student's test of each lag, without the subject whose evidence is strongest, so that one never decides."""
+    """Student's test of each lag, without the subject of the strongest evidence, so one never decides."""
     values, _ = effects.whitened()
     strongest = np.nan_to_num(effects.pvalues, nan=np.inf).argmin(axis=0)
     np.put_along_axis(values, strongest[None, :, :, None], np.nan, axis=0)

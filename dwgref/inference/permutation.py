@@ -44,7 +44,7 @@ def between_groups(first: Floats, second: Floats) -> Differences:
 
 
 def within_subjects(changes: Floats) -> Differences:
-    """Student's statistic for each pair's most changed feature, from `changes` as [subject, pair, feature]."""
+    """Student's statistic for each pair's most changed feature. `changes` is [subject, pair, feature]."""
     n = len(changes)
     if 2**n <= RELABELLINGS:
         signs = np.array([*product([1.0, -1.0], repeat=n)])

@@ -40,7 +40,7 @@ def without_shared_shocks(errors: Floats, most: int) -> Floats:
 
 
 def _factors_and_graph(correlations: Floats, n_rows: int, most: int) -> tuple[Floats, Floats]:
-    """The loadings as [factor, series], and the sparse precision of the own parts, each fitted given the other."""
+    """The loadings as [factor, series], and the own parts' sparse precision, fitted in turn."""
     own = np.eye(len(correlations))  # a graph that came first would imitate the factors
     for _ in range(_ROUNDS):
         root = _precision_root(own, n_rows)

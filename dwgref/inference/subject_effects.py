@@ -19,8 +19,8 @@ _TINY = 1e-300
 class SubjectEffects:
     """Each table is indexed [recording, target, source], with NaN where a pair could not be tested.
 
-    An effect is the target's response to a typical shock of the source, in typical shocks of the target. So it
-    depends neither on a channel's gain nor, as a correlation would, on the other edges.
+    An effect is the target's response to a typical shock of the source, in typical shocks of the target. So
+    it depends neither on a channel's gain nor, as a correlation would, on the other edges.
 
     Attributes
     ----------
@@ -72,7 +72,7 @@ class SubjectEffects:
         return merged
 
     def whitened(self) -> tuple[Floats, Floats]:
-        """The first lag's effect by itself, then what each later one adds, in a typical subject's standard errors.
+        """The first lag's effect by itself, then what each later one adds, in typical standard errors.
 
         With them comes the part of their sum of squares that is due to each subject's own standard errors.
         """

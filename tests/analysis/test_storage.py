@@ -47,7 +47,7 @@ def test_a_saved_network_opens_whole(tmp_path, make):
     np.testing.assert_array_equal(loaded.coefs, network.coefs)
     for part in (
         lambda n: n.edges, lambda n: n.scores, lambda n: n.recent, lambda n: n.selection.table,
-        lambda n: n.forecast_interval(5).upper,
+        lambda n: n.forecast_interval(5).upper, lambda n: n.probabilities, lambda n: n.within_step().edges,
     ):  # fmt: skip
         pd.testing.assert_frame_equal(part(loaded), part(network), check_freq=False)
 
@@ -59,6 +59,8 @@ def test_a_saved_network_opens_whole(tmp_path, make):
         (2, "exog"),
         (3, "month_ends"),
         (4, "ragged"),
+        (5, "nonlinear"),
+        (5, "joint"),
     ],
 )
 def test_earlier_versions_keep_opening(version, name, tmp_path):
@@ -67,11 +69,15 @@ def test_earlier_versions_keep_opening(version, name, tmp_path):
     expected = json.loads((folder / "expected.json").read_text())[name]
     dwgref.load(folder / f"{name}.npz").save(tmp_path / "again")
     for network in (dwgref.load(folder / f"{name}.npz"), dwgref.load(tmp_path / "again")):
-        upper = network.forecast_interval(2, exog=[1, 2] if name in ("cv", "exog") else None).upper
+        first, steps = [*network.data_sets.values(), network][0], 2 if network.is_linear else 1
+        upper = first.forecast_interval(steps, exog=[1, 2] if name in ("cv", "exog") else None).upper
         assert network.summary().splitlines() == expected["summary"]
         assert list(upper.index.astype(str)) == expected["times"]
         np.testing.assert_allclose(upper.to_numpy().ravel(), np.array(expected["upper"].split(), float), 1e-8)
-        assert (network.selection.curve is None) == (name not in ("cv", "bic"))
+        assert (network.selection.curve is None) == (name not in ("cv", "bic", "joint"))
+        assert "probability" not in network.edges
+        with pytest.raises(ValueError, match="without probabilities"):
+            _ = network.probabilities
 
 
 DAYS = pd.date_range("2024-03-30", periods=4)
@@ -116,7 +122,7 @@ def test_a_file_holds_exactly_the_documented_fields(tmp_path):
     fit(chain()).save(tmp_path / "net")
     with np.load(tmp_path / "net") as archive:
         header = json.loads(archive["header"].tobytes())
-    assert header["version"] == 5
+    assert header["version"] == 6
     assert " ".join(header["fields"]) == (
         "series scores not_identifiable notes edge_targets edge_sources edge_lags centre scale terms "
         "term_levels free_coefficients exog exog_centre exog_scale noise_sd residuals residual_runs n_rows "
@@ -127,7 +133,7 @@ def test_a_file_holds_exactly_the_documented_fields(tmp_path):
         "steps trial_gains response_sizes level_bias "
         "lagged_exog_coefficients last_exog rounded own_lags weighted "
         "rows_set_aside factor_loadings factor_delays factor_courses factor_times factor_effects "
-        "factor_transition factor_gain factor_state edge_order misfits penalty curves"
+        "factor_transition factor_gain factor_state edge_order misfits penalty curves probabilities"
     )
 
 

@@ -19,9 +19,10 @@ Side = dict[Hashable, list[int]]  # each subject's recordings
 class Comparison(TestedGraph):
     """The result of :meth:`Study.compare <dwgref.analysis.subjects.study.Study.compare>`. Its edges differ.
 
-    In `edges` and `table`, `first` and `second` are each side's median effect, summed over the lags. `pvalue` is
-    the pair's own under relabelling, and `adjusted` is the least false discovery rate at which it differs. A
-    score is a t statistic, and a strength is how far apart the sides' median effects, or their sizes, are.
+    In `edges` and `table`, `first` and `second` are each side's median effect, summed over the lags.
+    `pvalue` is the pair's own under relabelling, and `adjusted` is the least false discovery rate at which
+    it differs. A score is a t statistic. A strength is the distance between the sides' median effects, or
+    between their sizes.
     """
 
     def _headline(self) -> str:

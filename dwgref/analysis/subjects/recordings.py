@@ -55,7 +55,8 @@ def _by_name(data: Any) -> dict[Any, Any]:
         )
     if len(columns := dict(reading_of(data[0]).labels) if len(data) else {}) > 1:
         raise ValueError(
-            f"The trials are named by {listing(columns)}. Say which is the subject, as in {option('subject', next(iter(columns)))}."
+            f"The trials are named by {listing(columns)}. Say which is the subject, as in "
+            f"{option('subject', next(iter(columns)))}."
         )
     names = [name for table in data if (name := reading_of(table).trial)]  # which read_table gives
     return dict(zip(distinct(names), data) if len(names) == len(data) else enumerate(data))
@@ -74,14 +75,14 @@ def _conditions(condition: Any, names: list[Hashable]) -> list[Hashable]:
         return as_list([condition[name] for name in names])
     if len(labels := as_list(condition)) != len(names):
         raise ValueError(
-            f"condition must give a label for each of the {len(names)} subjects. It can name a column only if "
-            "subject does too."
+            f"condition must give a label for each of the {len(names)} subjects. It can name a column only "
+            "if subject does too."
         )
     return labels
 
 
 def _by_columns(data: Any, names: list[Hashable], exog: Any, options: Any) -> dict[tuple[Hashable, ...], Any]:
-    """The trials that have each combination of values. A table is tidied whole, so that its subjects agree."""
+    """The trials that have each combination of values. A table is tidied whole, so its subjects agree."""
     tables = frames_of(data)
     if len(tables) == 1 and not reading_of(tables[0]).labels:
         given = {name: options.pop(name) for name in TableOptions.__annotations__ if name in options}
@@ -95,8 +96,8 @@ def _by_columns(data: Any, names: list[Hashable], exog: Any, options: Any) -> di
         labels = dict(reading_of(table).labels)
         if not {*map(str, names)} <= {*map(str, labels)}:
             raise ValueError(
-                f"These tables were not parted by {listing(names)}. Pass one table that has such a column, or read "
-                f"the file with {option('trial', names)}. With a table for each subject, name no column."
+                f"These tables were not parted by {listing(names)}. Pass one table that has such a column, or "
+                f"read the file with {option('trial', names)}. With a table for each, name no column."
             )
         values = list(labels.values())
         groups.setdefault(tuple(as_list(values[position_of(name, labels)] for name in names)), []).append(

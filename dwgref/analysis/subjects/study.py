@@ -66,7 +66,7 @@ class Study(TestedGraph):
 
     @property
     def effects(self) -> pd.DataFrame:
-        """Every pair's `effect` and `standard_error` in each subject and at each lag, for a model of your own.
+        """Every pair's `effect` and `standard_error` by subject and lag, for a model of your own.
 
         They come from double selection, so unlike a network's coefficients they are not zero off its edges.
         """

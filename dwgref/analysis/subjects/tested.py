@@ -22,8 +22,8 @@ class TestedGraph(Graph):
 
     @classmethod
     def _from_tests(
-        cls, names: pd.Index, strengths: Floats, scores: Floats, columns: dict[str, Any], fdr: float, facts: Facts,
-        **more: Any,
+        cls, names: pd.Index, strengths: Floats, scores: Floats, columns: dict[str, Any], fdr: float,
+        facts: Facts, **more: Any,
     ) -> Self:  # fmt: skip
         targets, sources = np.nonzero(columns["adjusted"] <= fdr)
         strengths, scores = np.nan_to_num(strengths[targets, sources]), np.nan_to_num(scores)

@@ -15,7 +15,8 @@ from dwgref.series.blocks import row_blocks
 
 _SWEEPS, _DRAWS_PER_SWEEP = 200, 256
 _LOOKALIKES = 3  # series that are tried in each source's place
-_MOST_OUTSIDERS = 16  # besides those
+_MOST_LIKELY = 16  # outsiders that are tried for being likelier than not
+_FEW_OUTSIDERS = 6  # which are then all tried
 
 
 def edge_probabilities(proposer: Proposer, ratios: Ratios, law: EdgeLaw | None = None) -> Floats:
@@ -105,17 +106,19 @@ def _block(
 
 
 def _shortlists(log_odds: Floats, support: Bools, lookalikes: Ints, room: list[int]) -> Ints:
-    """Each target's sources, their lookalikes, and the outsiders that are likelier than not, within its `room`.
+    """Each target's sources, the outsiders that are likelier than not, and their lookalikes, within its `room`.
 
-    Fainter outsiders keep their odds given the graph. The law was fitted to just those, and making them compete
-    would understate neighbours that act together. All are ranked by the data, so that the order of the columns changes no draw.
+    A crowd of fainter outsiders keep their odds given the graph. The law was fitted to just those, and making
+    them compete would understate neighbours that act together. All are ranked by the data, so that the order
+    of the columns changes no draw.
     """
     lists = []
     for odds, members, most in zip(log_odds, support, room):
-        inside, likely = np.flatnonzero(members), np.flatnonzero((odds > 0) & ~members)
-        likely = likely[np.argsort(-odds[likely])[:_MOST_OUTSIDERS]]
-        outside = np.union1d(likely, lookalikes[inside[odds[inside] < np.inf]])
-        outside = outside[~members[outside] & (odds[outside] > -np.inf)]
+        inside, outside = np.flatnonzero(members), np.flatnonzero(~members & (odds > -np.inf))
+        if len(outside) > _FEW_OUTSIDERS:
+            likely = outside[odds[outside] > 0]
+            leaders = np.r_[inside[odds[inside] < np.inf], likely[np.argsort(-odds[likely])[:_MOST_LIKELY]]]
+            outside = np.intersect1d(outside, np.r_[leaders, lookalikes[leaders].ravel()])
         ranked = np.concatenate([group[np.argsort(-odds[group])] for group in (inside, outside)])
         lists.append(ranked[: max(most, len(inside)) if most else 0])
     sources = np.full((len(lists), max([1, *map(len, lists)])), -1)
@@ -126,6 +129,6 @@ def _shortlists(log_odds: Floats, support: Bools, lookalikes: Ints, room: list[i
 
 @cache
 def _uniforms() -> Floats:
-    """The same for every target. Over the sweeps, each draw takes evenly spaced values, which cuts the noise."""
+    """The same for every target. Over the sweeps, each draw takes evenly spaced values, to cut the noise."""
     spaced = (np.arange(_SWEEPS)[:, None] + np.full(_DRAWS_PER_SWEEP, 0.5)) / _SWEEPS
     return np.random.default_rng(0).permuted(spaced, axis=0)

@@ -1,8 +1,8 @@
 """How common and how strong edges are, learnt from all pairs, and the odds that this gives each one.
 
-Given the other sources, the likelihood ratio of a source's first d lags is chi-squared on d degrees of freedom
-if it is no edge. If it is an edge of that depth, the law is noncentral, by the square of the edge's *size*:
-its effect in standard errors.
+Given the other sources, the likelihood ratio of a source's first d lags is chi-squared on d degrees of
+freedom if it is no edge. If it is an edge of that depth, the law is noncentral, by the square of the edge's
+*size*: its effect in standard errors.
 """
 
 from dataclasses import dataclass
@@ -14,16 +14,16 @@ from scipy import special
 from dwgref.runtime.arrays import Floats
 
 # A ratio's root is within about 1 of the size, so this grid is fine enough. Its end stands for all beyond.
-SIZES = np.arange(0.5, 12.1, 0.75)
+SIZES = np.arange(0.5, 12.1, 0.5)
 _ROOT_STEP = 0.05  # of the table of Bayes factors
 # How far the obvious edges lie beyond this p-value says nothing of the doubtful ones, so they share one bin.
 _OBVIOUS = 1e-9
 _N_BINS = 40
 # Edges that are typically under two standard errors could not be told from none, however many they were.
-_TYPICAL_SIZES = np.geomspace(2, 24, 15)
+_TYPICAL_SIZES = np.geomspace(2, 20, 20)
 # A chi law's degrees of freedom, from a Gaussian effect to nearly equal ones, and each one's prior weight.
-_EVENNESS = {1: 3, 2: 1, 4: 1, 12: 1, 50: 1}
-_FEWEST_EDGES, _LARGEST_SHARE, _N_SHARES = 0.2, 0.8, 40
+_EVENNESS = {1: 3, 2: 1, 4: 1, 12: 1, 40: 1, 400: 1}
+_FEWEST_EDGES, _LARGEST_SHARE, _N_SHARES = 0.2, 0.8, 30
 # Ratios are correlated, so together they run a little high or low. That must not pass for faint edges.
 _DRIFTS, _DRIFT_WEIGHTS = np.array([0.9, 0.95, 1, 1.05, 1.1]), np.array([1, 4, 6, 4, 1]) / 16
 _DEPTH_ROUNDS = 20

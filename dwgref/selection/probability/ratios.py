@@ -21,7 +21,7 @@ _SMALLEST_PVALUE = 1e-300
 class Ratios:
     """`values` is indexed [target, source, last lag], and given the sources in `support`.
 
-    `comparable` marks the targets whose ratios come from a proposer's moments, where other graphs can be tried.
+    `comparable` marks the targets whose ratios come from moments in which other graphs can be tried.
     """
 
     values: Floats
@@ -31,7 +31,7 @@ class Ratios:
 
     @classmethod
     def of(cls, proposer: Proposer, support: Bools, cleared: Bools | bool = False) -> "Ratios":
-        """Those of the `plausible` edges are capped by the guard against outliers, unless it has `cleared` them."""
+        """The guard against outliers caps those of the `plausible` edges that it has not `cleared` before."""
         cleared = proposer.penalty.free | cleared
         critical = critical_values(_LENIENCE * level_for(proposer, support), proposer.order)
         task = partial(_block, scoring=scoring_of(proposer), critical=critical, most=proposer.most_sources)
@@ -65,7 +65,7 @@ def _block(
     workload: Workload, targets: Ints, stop: StopFlag, support: Bools, *, scoring: Scoring, critical: Floats,
     most: int,
 ) -> tuple[Floats, Bools]:  # fmt: skip
-    """The ratios, in single precision to save memory, and the pairs that may be edges, as many as can be fitted."""
+    """The ratios, in single precision to save memory, and as many plausible edges as can be fitted."""
     ratios = np.maximum(likelihood_ratios(workload, targets, stop, support, scoring), 0)
     margins = (ratios - critical).max(axis=2)
     passing = (margins > 0) & np.isfinite(workload.weights[targets]) & ~support

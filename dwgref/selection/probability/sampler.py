@@ -1,6 +1,6 @@
 """A Gibbs sampler over one target's graphs, for sources that could stand in for each other.
 
-A graph's weight is its likelihood times a price for each of its sources. The prices are set so that each source
+A graph's weight is its likelihood times a price for each of its sources. The prices are set so that each
 starts at the odds that it has given the others, which is Laplace's approximation to its prior.
 
 The moments of the candidates and the target are held *swept* on the sources that are in the graph. The last
@@ -95,7 +95,7 @@ def _evidence(chain: Chain, k: int, depth: int) -> float:
 
 @helper
 def _fit(residual: float, spare_rows: float) -> float:
-    """The log likelihood. Its rows fall with each coefficient, or the graph would grow by feeding on chance."""
+    """The log likelihood. Its rows fall with each coefficient, or a graph would grow by chance alone."""
     return -spare_rows / 2 * np.log(max(residual, RESIDUAL_FLOOR))
 
 
@@ -111,8 +111,8 @@ def _logistic(log_odds: float) -> float:
 
 @allocator
 def _started(
-    gram: Floats, lost: Floats, cross: Floats, power: float, spare_rows: float, candidates: Candidates, t: int,
-    p: int,
+    gram: Floats, lost: Floats, cross: Floats, power: float, spare_rows: float, candidates: Candidates,
+    t: int, p: int,
 ) -> Chain:  # fmt: skip
     """At the target's graph, whose residual is the unit of all others."""
     count = 0
@@ -147,13 +147,13 @@ def _started(
 
 @helper
 def _find_rivals(chain: Chain, members: Bools, log_odds: Floats, rival_of: Ints, scratch: Floats) -> None:
-    """An outsider is a member's rival if it is likelier in that one's place than beside it.
+    """An outsider is a member's rival if it could stand in for it.
 
-    It would then be the same effect, so it takes over the member's depth and price.
+    If it is likelier there than beside it, it is the same effect, and takes the member's depth and price.
     """
     count, best, beside = len(rival_of), scratch[0], scratch[1]
     for k in range(count):
-        rival_of[k], best[k] = -1, max(log_odds[k], _UNLIKELY)
+        rival_of[k], best[k] = -1, _UNLIKELY
     for member in range(count):
         if not members[member] or log_odds[member] == np.inf:
             continue
@@ -168,7 +168,7 @@ def _find_rivals(chain: Chain, members: Bools, log_odds: Floats, rival_of: Ints,
                 rival_of[k], best[k] = member, instead - own
         _toggle(chain, member)
     for k in range(count):
-        if rival_of[k] >= 0:
+        if rival_of[k] >= 0 and best[k] > log_odds[k]:
             chain.depths[k], chain.prices[k] = chain.depths[rival_of[k]], chain.prices[rival_of[k]]
 
 
@@ -214,9 +214,9 @@ def average_over_graphs(
     gram: Floats, lost: Floats, cross: Floats, power: Floats, spare_rows: float, targets: Ints,
     candidates: Candidates, uniforms: Floats, stop: NDArray[np.uint8], chances: Floats,
 ) -> None:  # fmt: skip
-    """Replace the `chances` of the doubtful candidates by their means, over a sweep for each row of `uniforms`.
+    """Replace the `chances` of the doubtful candidates by their means, with a sweep for each row of draws.
 
-    The moments are as for :func:`dwgref.selection.kernels.stepwise`, and `chances` is laid out like the sources.
+    The moments are as for :func:`dwgref.selection.kernels.stepwise`, and `chances` is like the sources.
     """
     p = len(gram) // len(power)
     for t in range(len(targets)):
