@@ -68,7 +68,8 @@ class Job:
         scores[prepared.proposer.penalty.forbidden] = 0
         np.fill_diagonal(scores, 0)
         refit = graph.refitting.equations.fit(graph.refitted)
-        shared = share_among_twins(refit, [scores, graph.probabilities], self.forbidden, ties)
+        shared = share_among_twins(refit, scores, graph.probabilities, self.forbidden, ties)
+        graph.probabilities[self.required] = 1
         model = build_model(prepared.adjusted, panel, graph, refit, shared)
         groups = [list(panel.names[group]) for group in ties.groups]
         lags = max(model.filters.order, len(model.lagged_drive))

@@ -216,7 +216,7 @@ class Network(Graph):
         """
         model, fdr = self._model, number_in("fdr", fdr, 0, 1, closed=False)
         n_taken = int(np.count_nonzero(model.filters.values)) // len(self.names) + len(model.drive)
-        return within_step(self.names, model.noise.residuals, n_taken, len(model.factor_state.value), fdr)
+        return within_step(self.names, model.noise.residuals, n_taken, model.factor_state.effects, fdr)
 
     def summary(self, edges: int = 10) -> str:
         """What was fitted, how it was chosen, the certificate, and the `edges` best supported edges."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from dwgref.runtime.arrays import Floats, Ints
 
-_LEAST_ROOM = 1e-8  # that a row's leverage leaves below 1
+_LEAST_ROOM = 1e-6  # a row whose leverage is closer to 1 is fitted exactly
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,8 +68,22 @@ def sandwich_fillings(directions: Floats, errors: Floats, leverage: Floats | Non
     The regressors are orthonormal here, so only the sandwich's filling is left. With each row's `leverage`
     it is HC3, which undoes the shrinking of a residual by its own row.
     """
-    if leverage is not None:
-        errors = errors / np.maximum(1 - leverage, _LEAST_ROOM)[..., None]
+    if leverage is None:
+        return _products(directions, errors)
+    is_exact = (1 - leverage < _LEAST_ROOM)[..., None]
+    fillings = _products(directions, errors / np.where(is_exact, np.inf, 1 - leverage[..., None]))
+    if (
+        is_exact.any()
+    ):  # such a row, as after a one-off event, shows nothing of its error, so a typical one stands in
+        exact = directions * is_exact
+        typical = errors.swapaxes(1, 2) @ errors / (1 - leverage).sum(axis=-1)[..., None, None]
+        fillings += np.einsum("...ab,...yz->...aybz", exact.swapaxes(1, 2) @ exact, typical).reshape(
+            fillings.shape
+        )
+    return fillings
+
+
+def _products(directions: Floats, errors: Floats) -> Floats:
     products = directions[..., :, None] * errors[..., None, :]
     products = products.reshape(*products.shape[:2], -1)
     return products.swapaxes(1, 2) @ products

@@ -250,6 +250,11 @@ def granger_tests(
         pvalue=found.pvalues[pairs], adjusted=corrected[pairs], edge=corrected[pairs] < level
     )
     groups, notes = procedure.notes(len(procedure.sample.rows), found.rows_used)
+    if len(partly := table.source[table.df_num.between(1, procedure.order - 1)].unique()):
+        notes.append(
+            f"Other series partly determine the past of {listing(partly)}. Only the rest is tested, on a "
+            "lower df_num, and the effects are not identified."
+        )
     return GrangerTests.of(
         procedure.sample,
         from_standard(found.coefficients),

@@ -3,12 +3,14 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 
+import numpy as np
+
 from dwgref.classical.criteria import classical_order, selecting_order
 from dwgref.classical.sample import Sample
 from dwgref.classical.statistics import Statistic
 from dwgref.classical.testers import Dense, Selecting, rows_to_select
 from dwgref.runtime.arguments import flag, whole_number
-from dwgref.runtime.arrays import Ints
+from dwgref.runtime.arrays import Bools, Ints
 from dwgref.runtime.wording import ON_COMMAND_LINE, counted, listing, option
 from dwgref.series.collinear import find_collinearity, notes_on_series
 from dwgref.series.standardised import Standardised
@@ -16,6 +18,8 @@ from dwgref.series.terms import describe
 from dwgref.series.usage import notes_at, notes_on_bridges, require_rows
 
 _SEVERAL_TRIALS = 3
+# With less of its variance unexplained, and fewer rows' worth, a source's tests reject 8% or more at 5%.
+_LEAST_UNEXPLAINED, _FEWEST_SURPRISES = 0.4, 60
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,9 +92,25 @@ class Procedure:
                 f"The {len(panel.times):,} trials are pooled. If they are subjects, one of them can make "
                 f"an edge: use {study}."
             )
+        if self.sample.order == self.order and len(persistent := panel.names[_persistent(self.sample)]):
+            notes.append(
+                f"For so few rows, the past of {listing(persistent)} lasts long, which makes p-values "
+                f"too small. {option('augment', 1)} allows for that."
+            )
         if crowded := sorted(self.tester.cut_short):
             notes.append(
                 f"The rows could not hold all the controls of {listing(panel.names[crowded])}, so p-values "
                 "that involve them may be too small. A lower order leaves room for more."
             )
         return groups, notes
+
+
+def _persistent(sample: Sample) -> Bools:
+    """The series whose own first lags leave too little of them to chance."""
+    n_rows, n = sample.future.shape
+    own = sample.past.reshape(n_rows, -1, n)[:, :2]
+    cross = np.einsum("tls,ts->sl", own, sample.future)
+    explained = np.einsum("sl,slm,sm->s", cross, np.linalg.pinv(np.einsum("tls,tms->slm", own, own)), cross)
+    squares = (sample.future**2).sum(axis=0)
+    unexplained = 1 - explained / np.maximum(squares, np.finfo(float).tiny)
+    return (unexplained < _LEAST_UNEXPLAINED) & (n_rows * unexplained < _FEWEST_SURPRISES)

@@ -69,6 +69,8 @@ def _fit(options: dict[str, Any], data: Any = None) -> None:
     if out is not None:
         output.check_folder(Path(out), overwrite)  # before the fit, which may be long
     within_step = options.pop("within_step", False)
+    if within_step and (options.get("penalty") == "joint" or "periods" in options):
+        raise ValueError("--within-step does not go with a joint fit, whose data sets have their own errors.")
     network = dwgref.fit(_read(options) if data is None else data, **_with_penalty(options))
     if out is not None:
         output.write_result(network, Path(out), overwrite)
@@ -162,10 +164,12 @@ def _subjects(options: dict[str, Any]) -> None:
 
 def _read_subjects(options: dict[str, Any], paired: bool | None) -> Any:
     """By the columns that name them, or else with a file for each."""
+    from dwgref.analysis.subjects.recordings import with_further_trials
+
     first, second = options["files"], options.pop("versus", [])
     if "subject" in options and not second:
         columns = [options[name] for name in ("subject", "condition") if name in options]
-        return _read(options, trial=[*columns, *(options.get("trial") or [])])
+        return _read(options, trial=with_further_trials(columns, options.get("trial")))
     if {"subject", "condition"} & options.keys():
         raise ValueError("--condition needs --subject, and neither goes with --versus.")
     if len({*first, *second}) < len(first) + len(second):

@@ -13,6 +13,7 @@ from matplotlib.patches import FancyArrowPatch
 from matplotlib.patheffects import withStroke
 
 from dwgref.graphs import style
+from dwgref.graphs.graph import Look
 from dwgref.runtime.arguments import position_of, whole_number
 from dwgref.runtime.arrays import Floats
 from dwgref.runtime.wording import counted, listing
@@ -34,15 +35,15 @@ def draw_graph(
     positions: Any,
     shade: str,
     most: int | None,
-    directed: bool,
+    look: Look,
 ) -> Axes:
     """Draw `edges`, best supported first, among `names`; :meth:`Graph.plot` describes the options."""
     position_of(shade, style.shadings(edges), "shade")
     shown = edges.head(min(max(100, 2 * len(names)), 1000) if most is None else whole_number("most", most))
-    title = f"{len(names):,} series, {counted(len(edges), 'edge')}"
+    title = f"{len(names):,} series, {counted(len(edges), look.noun)}"
     title += f" (the {len(shown):,} best supported are drawn)" if len(shown) < len(edges) else ""
-    negative = np.asarray(shown.get("partial_correlation", np.zeros(len(shown))) < 0)
-    title += "; dashed if negative" if negative.any() else ""
+    dashed = look.dashed[: len(shown)] or [False] * len(shown)
+    title += f"\ndashed if {look.reason}" if any(dashed) else ""
     if positions is None and len(names) > 2 * _NAMED and len(shown):
         names = names[names.isin(shown.source) | names.isin(shown.target)]
     ax = style.axes(ax, figure_size(len(names)))
@@ -56,8 +57,8 @@ def draw_graph(
     for k in np.argsort(values):
         weight, thin = min(values[k] / top, 1.0), np.clip(6 / np.sqrt(len(shown)), 0.5, 1.3)
         arrow = FancyArrowPatch(
-            places[ends[k, 0]], places[ends[k, 1]], arrowstyle="-|>" if directed else "-",
-            connectionstyle="arc3,rad=0.12" if directed else "arc3", linestyle="--" if negative[k] else "-",
+            places[ends[k, 0]], places[ends[k, 1]], arrowstyle="-|>" if look.directed else "-",
+            connectionstyle="arc3,rad=0.12" if look.directed else "arc3", linestyle="--" if dashed[k] else "-",
             shrinkA=diameter / 2, shrinkB=diameter / 2 + 1, mutation_scale=thin * (9 + 6 * weight),
             linewidth=thin * (0.7 + 1.4 * weight), color=style.SHADES(weight), alpha=0.7 + 0.3 * weight,
             zorder=1,

@@ -1,7 +1,8 @@
 """The layout that every estimator's graph shares."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,15 @@ from dwgref.runtime.arrays import Floats, Ints
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+
+class Look(NamedTuple):
+    """How edges are drawn. Some are `dashed` for a `reason`, in the order of `edges`."""
+
+    directed: bool
+    dashed: Sequence[bool] = ()
+    reason: str = "negative"
+    noun: str = "edge"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -94,7 +104,11 @@ class Graph:
         """
         from dwgref.graphs.drawing import draw_graph
 
-        return draw_graph(self.names, self.edges, ax, positions, shade, most, self.directed)
+        return draw_graph(self.names, self.edges, ax, positions, shade, most, self._look)
+
+    @property
+    def _look(self) -> Look:
+        return Look(self.directed)
 
     def _details(self) -> dict[str, Any]:
         """Further columns of `edges`."""

@@ -1,4 +1,4 @@
-"""Whether edges differ between two sets of recordings, by relabelling them."""
+"""Permutation tests of many pairs at once, with their false discovery rates."""
 
 import math
 from collections.abc import Callable
@@ -15,15 +15,15 @@ _TIE = 1 - 1e-9
 _FLAT = 1e-12  # of a feature's mean square: the least that its variance counts as
 
 
-class Differences(NamedTuple):
-    """An entry for each pair. `adjusted` is the least false discovery rate at which it differs."""
+class Relabelled(NamedTuple):
+    """An entry for each pair. `rates` has the least false discovery rate at which it differs."""
 
     statistics: Floats
     pvalues: Floats
-    adjusted: Floats
+    rates: Floats
 
 
-def between_groups(first: Floats, second: Floats) -> Differences:
+def between_groups(first: Floats, second: Floats) -> Relabelled:
     """Welch's statistic for each pair's most different feature. Both are [subject, pair, feature], or NaN."""
     features, n_first = np.concatenate([first, second]), len(first)
     n = len(features)
@@ -43,7 +43,7 @@ def between_groups(first: Floats, second: Floats) -> Differences:
     return _against_relabellings(welch, labels * 1.0, features.shape[1:])
 
 
-def within_subjects(changes: Floats) -> Differences:
+def within_subjects(changes: Floats) -> Relabelled:
     """Student's statistic for each pair's most changed feature. `changes` is [subject, pair, feature]."""
     n = len(changes)
     if 2**n <= RELABELLINGS:
@@ -72,7 +72,7 @@ def _mean(counts: Floats, sums: Floats, squares: Floats) -> _Mean:
 
 def _against_relabellings(
     statistic: Callable[[Floats], Floats], labels: Floats, shape: tuple[int, ...]
-) -> Differences:
+) -> Relabelled:
     """The first row of `labels` is the real one.
 
     At any threshold, the false discoveries are estimated by how many pairs pass it in an average relabelling.
@@ -99,7 +99,7 @@ def _against_relabellings(
     rates[rising] = np.minimum.accumulate(rates[rising])
     pvalues, adjusted = np.full((2, len(observed)), np.nan)
     pvalues[tested], adjusted[tested] = as_large / len(labels), np.clip(rates, as_extreme / len(labels), 1)
-    return Differences(observed, pvalues, adjusted)
+    return Relabelled(observed, pvalues, adjusted)
 
 
 def _at_least(values: Floats, thresholds: Floats) -> Ints:

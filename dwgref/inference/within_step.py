@@ -10,8 +10,8 @@ from dwgref.classical.controls import neighbourhoods
 from dwgref.classical.estimate import adjusted
 from dwgref.classical.products import DEPENDENT, Products
 from dwgref.classical.statistics import Statistic
-from dwgref.graphs.graph import Graph
-from dwgref.inference.shared_shocks import without_shared_shocks
+from dwgref.graphs.graph import Graph, Look
+from dwgref.inference.shared_shocks import net_of, shared_shocks
 from dwgref.runtime.arrays import Bools, Floats, Ints
 from dwgref.runtime.wording import counted, percent, printable
 from dwgref.runtime.workers import progress_bar
@@ -40,6 +40,10 @@ class WithinStep(Graph):
         """Of every pair, edge or not, given the series that matter to either. The diagonal is zero."""
         return self._labelled(self._correlations.copy())
 
+    @property
+    def _look(self) -> Look:
+        return Look(self.directed, list(self.edges.partial_correlation < 0))
+
     def _details(self) -> dict[str, Any]:
         pairs = self._targets, self._sources
         return {"partial_correlation": self._correlations[pairs], "pvalue": self._pvalues[pairs]}
@@ -54,16 +58,19 @@ class WithinStep(Graph):
         return printable("\n".join(lines))
 
 
-def within_step(names: pd.Index, residuals: Floats, n_taken: int, n_hidden: int, fdr: float) -> WithinStep:
+def within_step(names: pd.Index, residuals: Floats, n_taken: int, hidden: Floats, fdr: float) -> WithinStep:
     """`residuals` are NaN where a row did not count, and their equations have taken `n_taken` rows each.
 
-    `n_hidden` is the size of the hidden factors' state, whose surprises the series share.
+    `hidden` has the effect of each part of the hidden factors' state on each series.
     """
-    errors = _with_unit_variance(residuals)
+    sizes = _sizes(residuals)
+    errors = residuals / sizes
     first, signs = _first_of_duplicates(errors)
     distinct, place = np.unique(first, return_inverse=True)
     errors = errors[:, distinct]
-    errors = _with_unit_variance(without_shared_shocks(errors, n_hidden))
+    shocks = _helpful_shocks(errors, (hidden / sizes)[:, distinct])
+    errors = net_of(shocks, errors)
+    errors /= _sizes(errors)
     correlations, statistics, pvalues = (
         table[np.ix_(place, place)] for table in _tested(errors, n_taken, fdr)
     )
@@ -72,23 +79,34 @@ def within_step(names: pd.Index, residuals: Floats, n_taken: int, n_hidden: int,
     correlations[twins], statistics[twins], pvalues[twins] = 1, np.inf, 0
     correlations = np.nan_to_num(correlations * np.outer(signs, signs))
     targets, sources = np.nonzero(adjusted(pvalues, "bh") < fdr)
-    net_of = " and of the hidden factors" if n_hidden else ""
+    also = " and of the hidden factors" if shocks.size else ""
     return WithinStep(
         names=names,
         _sources=sources,
         _targets=targets,
         _strengths=np.abs(correlations[targets, sources]),
         _scores=np.where(np.isnan(statistics), 0, statistics),
-        method=f"Partial correlations net of the past{net_of}, aiming at {percent(fdr)} false edges",
+        method=f"Partial correlations net of the past{also}, aiming at {percent(fdr)} false edges",
         _correlations=correlations,
         _pvalues=pvalues,
     )
 
 
-def _with_unit_variance(errors: Floats) -> Floats:
-    """Errors of standardised series that are only rounding become zero."""
+def _helpful_shocks(errors: Floats, channels: Floats) -> Floats:
+    """As many as leave the sparsest graph. One that only imitates a cluster of edges would make more."""
+    shocks = shared_shocks(errors, channels) if len(channels) else errors[:, :0]
+
+    def n_links(count: int) -> int:
+        remainders = net_of(shocks[:, :count], errors)
+        return int(neighbourhoods(Products.among(_correlations(remainders), len(errors))).sum())
+
+    return shocks[:, : min(range(shocks.shape[1] + 1), key=n_links)] if shocks.size else shocks
+
+
+def _sizes(errors: Floats) -> Floats:
+    """Their root mean squares, or infinity for those that are only rounding."""
     squares = np.nansum(errors**2, axis=0) / np.maximum((~np.isnan(errors)).sum(axis=0), 1)
-    return errors / np.sqrt(np.where(squares > DEPENDENT**2, squares, np.inf))
+    return np.sqrt(np.where(squares > DEPENDENT**2, squares, np.inf))
 
 
 def _correlations(errors: Floats) -> Floats:

@@ -28,8 +28,6 @@ from dwgref.selection.rules.extended_bic import ExtendedBIC
 from dwgref.selection.rules.stepwise import Stepwise
 from dwgref.solvers.solution import polished
 
-_AMPLE = 10  # an edge that passed the guard against outliers by this much is beyond its doubt
-
 
 @dataclass(frozen=True, eq=False)
 class ChosenGraph:
@@ -103,9 +101,7 @@ def choose_graph(request: Request, proposer: Proposer, smoothed: Ints) -> Chosen
 def _probabilities(rule: Rule, proposer: Proposer, choice: Choice) -> Floats:
     """They start from the default rule's kind of graph. Another's may hold far more than the data support."""
     if isinstance(rule, Stepwise):
-        assert choice.scores is not None
-        assert choice.threshold is not None
-        ratios = Ratios.of(proposer, choice.support, cleared=choice.scores > choice.threshold + _AMPLE)
+        ratios = Ratios.of(proposer, choice.support, choice)
     else:
         ratios = Ratios.of(proposer, settle(proposer, proposer.penalty.free)[0])
     for target, found in choice.curved_evidence.items():

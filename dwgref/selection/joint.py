@@ -14,8 +14,7 @@ from dwgref.runtime.arrays import Floats, Ints
 from dwgref.selection.evidence import evidence
 from dwgref.selection.graph import ChosenGraph, Request, certified_selection
 from dwgref.selection.order import largest_order
-from dwgref.selection.probability.chances import joint_probabilities
-from dwgref.selection.probability.ratios import Ratios
+from dwgref.selection.probability.pooled import pooled_probabilities
 from dwgref.selection.proposer import Proposer, Refits, refit_residuals
 from dwgref.series.cohorts import Cohorts
 from dwgref.series.standardised import Standardised
@@ -109,7 +108,7 @@ def choose_jointly(request: Request, data_sets: list[Proposer]) -> list[ChosenGr
         if choice.scores is None
         else choice.scores
     )
-    probabilities = joint_probabilities(joint, Ratios.pooled([*map(Ratios.of, joint.data_sets, supports)]))
+    probabilities = pooled_probabilities(joint, joint.data_sets, choice.support)
     return [
         ChosenGraph(support, support, scores.copy(), probabilities.copy(), selection, one.background, one)
         for one, support in zip(joint.data_sets, supports)

@@ -19,14 +19,14 @@ _LEAST_UNEXPLAINED = 0.01
 _TINY = 1e-300
 
 
-def robust_statistics(proposer: Proposer, support: Bools, cleared: Bools) -> Floats:
+def robust_statistics(proposer: Proposer, support: Bools, exempt: Bools) -> Floats:
     """For each group in `support`, a chi-squared statistic of its first 1, 2, ... lags, given the rest.
 
-    It is infinite where the likelihood ratio can be trusted: in the `cleared` groups, and where the
+    It is infinite where the likelihood ratio can be trusted: in the `exempt` groups, and where the
     products of source and error vary no more than Gaussian data would make them.
     """
     partial = PartialEffects.of(proposer.equations, support)
-    optional = np.flatnonzero(~cleared[support])
+    optional = np.flatnonzero(~exempt[support])
     suspects = optional[_concentrated(partial, optional)]
     statistics = np.full(partial.effects.shape, np.inf)
     if len(suspects):

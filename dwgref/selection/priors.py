@@ -72,9 +72,12 @@ def prior_weights(
 
 
 def share_among_twins(
-    filters: Filters, evidence: list[Floats], forbidden: Bools, ties: Collinearity
+    filters: Filters, scores: Floats, probabilities: Floats, forbidden: Bools, ties: Collinearity
 ) -> Filters:
-    """Give a duplicate's edges and `evidence` to all its twins, since the data cannot tell them apart."""
+    """Give a duplicate's edges and scores to all its twins, since the data cannot tell them apart.
+
+    They divide its effect and its probability.
+    """
     firsts = np.flatnonzero(np.bincount(ties.twin_of) > 1)
     if not len(firsts):
         return filters
@@ -87,7 +90,7 @@ def share_among_twins(
         shares = allowed / np.maximum(allowed.sum(axis=1, keepdims=True), 1)
         coefs[:, rows, columns] = total * ties.sign[twins] * shares
         support[at] = allowed & support[at].any(axis=1, keepdims=True)
-        for table in evidence:
-            table[at] = allowed * table[at].max(axis=1, keepdims=True)
+        scores[at] = allowed * scores[at].max(axis=1, keepdims=True)
+        probabilities[at] = shares * probabilities[at].max(axis=1, keepdims=True)
     targets, sources = np.nonzero(support)
     return Filters(targets, sources, coefs[:, targets, sources].T, *support.shape)

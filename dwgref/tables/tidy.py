@@ -26,7 +26,13 @@ from dwgref.tables.ready import ready_trial
 from dwgref.tables.row_times import steadied
 from dwgref.tables.table import Labels, Trial, reading_of
 from dwgref.tables.time_columns import MANY_REPEATS, find_time, take_time
-from dwgref.tables.trials import find_trial_columns, rows_of_each, take_trials, trials_by_restart
+from dwgref.tables.trials import (
+    find_trial_columns,
+    further_trial_columns,
+    rows_of_each,
+    take_trials,
+    trials_by_restart,
+)
 
 
 class TableOptions(TypedDict, total=False):
@@ -124,7 +130,10 @@ def _upright(draft: Draft, given: dict[str, Any]) -> Draft:
 
 
 def _named(given: dict[str, Any], name: str) -> Names | None:
-    return None if is_flag(given.get(name)) else given.get(name)
+    value = given.get(name)
+    if isinstance(value, list):
+        return [item for item in value if item is not ...]
+    return None if is_flag(value) else value
 
 
 def _is_off(given: dict[str, Any], name: str) -> bool:
@@ -138,6 +147,9 @@ def _take_trials_and_time(draft: Draft, given: dict[str, Any], protected: set[Ha
     is_found = not trial_columns and not _is_off(given, "trial")
     if is_found:
         trial_columns = find_trial_columns(draft.frame[[name for name in draft.frame if name not in taken]])
+    elif any(item is ... for item in as_list(given.get("trial"))):  # those named, and any more
+        others = [name for name in draft.frame if name not in taken]
+        trial_columns = further_trial_columns(draft.frame[others], trial_columns)
     labels = draft.frame[trial_columns]
     trials, names, trial_labels = take_trials(draft, trial_columns)
     candidates = [name for name in draft.frame if name not in taken]

@@ -22,13 +22,18 @@ _FEWEST_EQUAL_BLOCKS, _FEWEST_UNEQUAL_BLOCKS = 3, 4  # fewer are more like a pol
 
 def find_trial_columns(frame: pd.DataFrame) -> list[Hashable]:
     """Those named like trials, such as the subject and then the session; or else one that acts like it."""
-    found: list[Hashable] = []
+    return further_trial_columns(frame, []) or _identifier(frame)
+
+
+def further_trial_columns(frame: pd.DataFrame, known: list[Hashable]) -> list[Hashable]:
+    """The `known` ones, and any that are named like trials and divide them further."""
+    found = list(known)
     for name in filter(suggests_trials, frame.columns):
         groups = _numbered(frame, [*found, name])
         divides_them = not found or (_is_in_blocks(groups) and groups.max() > _numbered(frame, found).max())
         if frame[name].count() and _forms_groups(groups) and divides_them:
             found.append(name)
-    return found or _identifier(frame)
+    return found
 
 
 def take_trials(draft: Draft, names: list[Hashable]) -> tuple[pd.Series | None, list[str], list[Labels]]:

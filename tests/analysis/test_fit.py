@@ -35,7 +35,7 @@ def test_one_series_and_the_empty_graph_are_valid():
 def test_default_finds_the_chain_and_says_how():
     network = fit(chain())
     assert edges(network) == CHAIN
-    assert list(network.edges) == ["source", "target", "strength", "score"]
+    assert list(network.edges) == ["source", "target", "strength", "score", "probability"]
     assert network.edges.score.is_monotonic_decreasing
     assert network.adjacency.loc["a"].tolist() == [False, True, False, False]
     assert network.scores.stack().nlargest(2).index.isin(CHAIN).all()

@@ -67,7 +67,7 @@ def test_near_copies_share_an_edge():
 
 def test_duplicates_and_constants():
     chances = fit(chain().assign(twin=lambda x: -2 * x.a, flat=1.0), 1).probabilities
-    assert chances.loc["twin", "b"] == chances.loc["a", "b"] > 0.99
+    assert chances.loc["twin", "b"] == chances.loc["a", "b"] == pytest.approx(0.5)
     assert not chances.loc["flat"].any()
     assert not chances["flat"].any()
 

@@ -50,7 +50,7 @@ def test_classical_tests_refuse_what_they_cannot_identify():
     tests = granger_tests(data, 1)
     assert tests.table[tests.table.source.isin(["a", "e"])].pvalue.isna().all()
     assert tests.not_identifiable == [["a", "e"]]
-    with pytest.raises(ValueError, match=r"dwgref\.fit"):
+    with pytest.raises(ValueError, match="double_selection=True"):
         granger_tests(unrelated(30, 40), 1)
 
 

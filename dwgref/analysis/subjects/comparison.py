@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from dwgref.analysis.subjects.tested import TestedGraph, typical
-from dwgref.inference.permutation import RELABELLINGS, between_groups, within_subjects
+from dwgref.graphs.graph import Look
+from dwgref.inference.differences import differences
+from dwgref.inference.permutation import RELABELLINGS
 from dwgref.inference.subject_effects import SubjectEffects
 from dwgref.runtime.wording import counted, listing, percent
 
@@ -20,10 +22,15 @@ class Comparison(TestedGraph):
     """The result of :meth:`Study.compare <dwgref.analysis.subjects.study.Study.compare>`. Its edges differ.
 
     In `edges` and `table`, `first` and `second` are each side's median effect, summed over the lags.
-    `pvalue` is the pair's own under relabelling, and `adjusted` is the least false discovery rate at which
-    it differs. A score is a t statistic. A strength is the distance between the sides' median effects, or
-    between their sizes.
+    `differs_in` is ``"size"`` where the effects differ less in their mean than in how large they are, with
+    either sign. `adjusted` is the least false discovery rate at which the pair differs. A strength is the
+    distance between the sides' median effects, or between their sizes.
     """
+
+    @property
+    def _look(self) -> Look:
+        lower = list(self.edges["first"] < self.edges["second"])
+        return Look(self.directed, lower, "lower on the first side", "difference")
 
     def _headline(self) -> str:
         count = len(self._sources)
@@ -36,32 +43,32 @@ def compared(
     unmatched = [subject for one, other in (sides, sides[::-1]) for subject in one if subject not in other]
     if paired:
         shared = [subject for subject in sides[0] if subject in sides[1]]
+        if not shared:
+            raise ValueError("No subject is on both sides, so the comparison cannot be paired.")
         sides = [{subject: side[subject] for subject in shared} for side in sides]
     n_first, n_second = map(len, sides)
     _require_enough(n_first, n_second, paired, fdr)
 
-    merged, n = effects.merged([*sides[0].values(), *sides[1].values()]), len(names)
-    lags, noise = merged.whitened()
-    # The squared size shows an edge that one side has with any sign. Less its noise, it ignores the rows.
-    sizes = (lags**2).sum(axis=-1) - noise
-    features = np.concatenate([lags, sizes[..., None]], axis=-1).reshape(len(lags), n * n, -1)
-    first, second = np.split(features, [n_first])
-    found = within_subjects(first - second) if paired else between_groups(first, second)
-    statistics, pvalues, adjusted = (column.reshape(n, n) for column in found)
-
+    merged = effects.merged([*sides[0].values(), *sides[1].values()])
+    found = differences(merged, n_first, paired)
     values = np.split(merged.values, [n_first])
     sums = [typical(side.sum(axis=-1)) for side in values]
     apart = np.linalg.norm(typical(values[0]) - typical(values[1]), axis=-1)
     apart_in_size = np.abs(np.subtract(*(typical(np.linalg.norm(side, axis=-1)) for side in values)))
-    columns = {"first": sums[0], "second": sums[1], "pvalue": pvalues, "adjusted": adjusted}
+    columns = {"first": sums[0], "second": sums[1], "differs_in": np.where(found.in_size, "size", "effect")}
+    columns |= {"pvalue": found.pvalues, "adjusted": found.adjusted}
     design = f"paired, in {n_first:,} subjects" if paired else f"{n_first:,} and {n_second:,} subjects"
     facts = [
         ("Compared", f"{titles[0]} with {titles[1]}; {design}"),
-        ("Test", f"by relabelling the subjects' recordings, aiming at {percent(fdr)} false differences"),
+        ("Test", f"by relabelling and by Student's law, aiming at {percent(fdr)} false differences"),
     ]
     if paired and unmatched:
         facts.append(("Note", f"Left out {listing(unmatched)}, with a recording on one side only."))
-    return Comparison._from_tests(names, np.maximum(apart, apart_in_size), statistics, columns, fdr, facts)
+    if untested := int(np.isnan(found.pvalues).sum()) - len(names):
+        facts.append(
+            ("Note", f"{counted(untested, 'pair')} could not be tested, for want of subjects on a side.")
+        )
+    return Comparison._from_tests(names, np.maximum(apart, apart_in_size), found.scores, columns, fdr, facts)
 
 
 def _require_enough(n_first: int, n_second: int, paired: bool, fdr: float) -> None:

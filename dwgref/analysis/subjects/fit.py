@@ -1,5 +1,6 @@
 """From many subjects' data to a study, in one call."""
 
+import hashlib
 from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any, NamedTuple, Unpack
@@ -77,7 +78,7 @@ def fit_subjects(
     exog
         Names of columns.
     max_order, terms, adjust, bridge, n_jobs, **options
-        As for :func:`dwgref.fit`.
+        As for :func:`dwgref.fit`. The options are those for reading and preparing data, from `columns` on.
 
     Examples
     --------
@@ -93,7 +94,7 @@ def fit_subjects(
     if (count := len({label.subject for label in recordings})) < FEWEST_SUBJECTS:
         raise ValueError(f"A study needs at least {FEWEST_SUBJECTS} subjects, and there are {count}.")
 
-    fitted: dict[Label, _Fitted] = {}
+    fitted, owners = dict[Label, _Fitted](), dict[bytes, Label]()
     with progress_bar(len(recordings), "Fitting", "recordings") as bar:
         for label, recording in recordings.items():
             try:
@@ -101,6 +102,11 @@ def fit_subjects(
                 fitted[label] = _fit_one(panel, request, terms, n_jobs)
             except ValueError as error:
                 raise ValueError(f"Subject {label.key!r}: {error}") from None
+            owner = owners.setdefault(hashlib.sha256(panel.values.tobytes()).digest(), label)
+            if owner is not label:
+                raise ValueError(
+                    f"{owner.key!r} and {label.key!r} have the same data, and would count twice."
+                )
             bar.update()
     networks = {label: one.network for label, one in fitted.items()}
     names = _all_series(fitted)

@@ -10,7 +10,7 @@ from dwgref.runtime.wording import listing, option
 from dwgref.tables.frames import frames_of
 from dwgref.tables.table import Table, reading_of
 from dwgref.tables.tidy import TableOptions, tidy
-from dwgref.tables.trials import distinct, find_trial_columns
+from dwgref.tables.trials import distinct
 
 
 class Label(NamedTuple):
@@ -48,7 +48,6 @@ def _by_name(data: Any) -> dict[Any, Any]:
         return dict(data)
     several = isinstance(data, list | tuple) or getattr(data, "ndim", 0) > 2
     if not several or not all(map(_is_recording, data)):
-        frames_of(data)  # which explains a path
         raise ValueError(
             "Give a table for each subject, or name the column that tells them apart, as in "
             f"{option('subject', 'id')}."
@@ -75,10 +74,17 @@ def _conditions(condition: Any, names: list[Hashable]) -> list[Hashable]:
         return as_list([condition[name] for name in names])
     if len(labels := as_list(condition)) != len(names):
         raise ValueError(
-            f"condition must give a label for each of the {len(names)} subjects. It can name a column only "
+            f"condition must give a label for each of the {len(names)} subjects. Or it can name one column, "
             "if subject does too."
         )
     return labels
+
+
+def with_further_trials(names: list[Hashable], trial: Any) -> list[Hashable]:
+    """The `trial` option that parts a table by these columns, and then as it would have been."""
+    if is_flag(trial):
+        return [*names, ...] if trial else names
+    return [*names, *(as_list(trial) or [...])]
 
 
 def _by_columns(data: Any, names: list[Hashable], exog: Any, options: Any) -> dict[tuple[Hashable, ...], Any]:
@@ -86,10 +92,7 @@ def _by_columns(data: Any, names: list[Hashable], exog: Any, options: Any) -> di
     tables = frames_of(data)
     if len(tables) == 1 and not reading_of(tables[0]).labels:
         given = {name: options.pop(name) for name in TableOptions.__annotations__ if name in options}
-        further = given.get("trial")
-        if further is None:
-            further = find_trial_columns(tables[0].drop(columns=as_list(given.get("time")), errors="ignore"))
-        given["trial"] = [*names, *as_list(None if is_flag(further) else further)]
+        given["trial"] = with_further_trials(names, given.get("trial"))
         tables = [*map(Table.of, tidy(tables[0], keep=exog, **given))]
     groups: dict[tuple[Hashable, ...], Any] = {}
     for table in tables:

@@ -9,23 +9,25 @@ import pandas as pd
 
 from dwgref.analysis.network import Network
 from dwgref.analysis.subjects.comparison import Comparison, compared
+from dwgref.analysis.subjects.facts import study_facts
 from dwgref.analysis.subjects.recordings import Label
 from dwgref.analysis.subjects.tested import TestedGraph, typical
-from dwgref.analysis.summary import Facts
 from dwgref.classical.estimate import adjusted
+from dwgref.graphs.graph import Look
 from dwgref.inference.consistency import FEWEST_SUBJECTS, group_pvalues
 from dwgref.inference.subject_effects import SubjectEffects
 from dwgref.runtime.arguments import as_list, flag, position_of
 from dwgref.runtime.arrays import Ints
-from dwgref.runtime.wording import counted, listing, percent
+from dwgref.runtime.wording import counted, listing
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Study(TestedGraph):
     """The edges that hold across subjects, laid out like a :class:`~dwgref.Network`'s.
 
-    In `edges` and `table`, `subjects` counts those whose own network has the edge, and `effect` is their
-    median effect, summed over the lags. An effect is the target's response to a shock of the source, with
+    In `edges` and `table`, `subjects` counts those whose own network has the edge, of those `tested`.
+    `effect` is the median effect, summed over the lags.
+    An effect is the target's response to a shock of the source, with
     each in the size of its own one-step errors. A score is minus the base-10 log of the `pvalue`.
     """
 
@@ -43,13 +45,14 @@ class Study(TestedGraph):
             "subjects": np.sum(
                 [_has_edge([own[at] for at in part], names) for part in by_subject.values()], axis=0
             ),
+            "tested": (~np.isnan(merged.pvalues)).sum(axis=0),
             "effect": typical(merged.values.sum(axis=-1)),
             "pvalue": pvalues,
             "adjusted": adjusted(pvalues, "bh"),
         }
         strengths = typical(np.linalg.norm(merged.values, axis=-1))
         scores = -np.log10(np.maximum(pvalues, np.finfo(float).tiny))
-        facts = _facts(networks, effects, names, fdr)
+        facts = study_facts(networks, effects, names, fdr)
         return cls._from_tests(
             names, strengths, scores, columns, fdr, facts, _networks=networks, _effects=effects
         )
@@ -123,6 +126,10 @@ class Study(TestedGraph):
             {at for name in as_list(chosen) for at in groups[position_of(name, by_subject, "subject")]}
         )
 
+    @property
+    def _look(self) -> Look:
+        return Look(self.directed, list(self.edges.effect < 0))
+
     def _headline(self) -> str:
         return f"{counted(len(self._sources), 'edge')} across subjects"
 
@@ -146,29 +153,3 @@ def _has_edge(networks: list[Network], names: pd.Index) -> Ints:
         places = names.get_indexer(network.names)
         present[places[network._targets], places[network._sources]] = 1
     return present
-
-
-def _facts(networks: dict[Label, Network], effects: SubjectEffects, names: pd.Index, fdr: float) -> Facts:
-    n_subjects, sizes = (
-        len({label.subject for label in networks}),
-        [len(one._sources) for one in networks.values()],
-    )
-    recordings = f" in {len(networks):,} recordings" if len(networks) > n_subjects else ""
-    facts = [
-        ("Data", f"{len(names):,} series, {n_subjects:,} subjects{recordings}"),
-        ("Networks", f"each has {min(sizes):,} to {max(sizes):,} edges of its own"),
-        ("Order", f"{effects.values.shape[-1]}, for the tests"),
-        ("Graph", f"a mean effect, or an edge in most subjects, aiming at {percent(fdr)} false edges"),
-    ]
-    flaws: dict[str, Any] = {
-        "The model misses something, which may make false edges, in": [
-            one.selection.misfits for one in networks.values()
-        ],
-        "Some series are absent from": [len(one.names) < len(names) for one in networks.values()],
-        "Too few rows for the tests, so left out of them:": np.isnan(effects.pvalues).all(axis=(1, 2))
-        & (len(names) > 1),
-    }
-    for phrase, flawed in flaws.items():
-        if keys := [label.key for label, has_flaw in zip(networks, flawed) if has_flaw]:
-            facts.append(("Note", f"{phrase} {listing(keys)}."))
-    return facts

@@ -32,8 +32,8 @@ def edge_probabilities(proposer: Proposer, ratios: Ratios, law: EdgeLaw | None =
     return _with_what_is_known(chances * np.float32(law.any_edges), proposer)
 
 
-def joint_probabilities(proposer: Proposer, ratios: Ratios) -> Floats:
-    """Given the graph alone, for ratios that were pooled over data sets."""
+def probabilities_given_the_graph(proposer: Proposer, ratios: Ratios) -> Floats:
+    """For ratios that come from no one set of moments."""
     law = _learnt(ratios, ~proposer.penalty.free & ~proposer.penalty.forbidden)
     chances = law.any_edges * special.expit(_log_odds(law, ratios.values)[0])
     return _with_what_is_known(chances.astype(np.float32), proposer)
@@ -106,7 +106,7 @@ def _block(
 
 
 def _shortlists(log_odds: Floats, support: Bools, lookalikes: Ints, room: list[int]) -> Ints:
-    """Each target's sources, the outsiders that are likelier than not, and their lookalikes, within its `room`.
+    """Each target's sources, the outsiders that are likelier than not, and their lookalikes, given `room`.
 
     A crowd of fainter outsiders keep their odds given the graph. The law was fitted to just those, and making
     them compete would understate neighbours that act together. All are ranked by the data, so that the order

@@ -12,6 +12,7 @@ from dwgref.selection.evidence import critical_values, level_for, likelihood_rat
 from dwgref.selection.kernels import Scoring
 from dwgref.selection.outliers import robust_statistics
 from dwgref.selection.proposer import Proposer, Workload
+from dwgref.selection.rule import Choice
 
 _LENIENCE = 20  # times the graph's level. A pair that fails even then seldom has a chance of one in ten.
 _SMALLEST_PVALUE = 1e-300
@@ -30,34 +31,39 @@ class Ratios:
     comparable: Bools
 
     @classmethod
-    def of(cls, proposer: Proposer, support: Bools, cleared: Bools | bool = False) -> "Ratios":
-        """The guard against outliers caps those of the `plausible` edges that it has not `cleared` before."""
-        cleared = proposer.penalty.free | cleared
+    def of(cls, proposer: Proposer, support: Bools, choice: Choice | None = None) -> "Ratios":
+        """The guard against outliers caps those of the plausible edges.
+
+        If the graph is the default rule's `choice`, its scores already say what the guard allows.
+        """
         critical = critical_values(_LENIENCE * level_for(proposer, support), proposer.order)
         task = partial(_block, scoring=scoring_of(proposer), critical=critical, most=proposer.most_sources)
         blocks = proposer.workers.map(task, np.arange(proposer.n_series), support, label="Weighing")
         values, plausible = (np.vstack(part) for part in zip(*blocks))
-        if (plausible & ~cleared).any():
-            values[plausible] = np.minimum(values[plausible], robust_statistics(proposer, plausible, cleared))
+        guarded = proposer.penalty.free if choice is None else support
+        if (plausible & ~guarded).any():
+            values[plausible] = np.minimum(values[plausible], robust_statistics(proposer, plausible, guarded))
+        if choice is not None:
+            values[plausible] = np.minimum(values[plausible], _allowed(proposer, choice, plausible))
         return cls(values, support, plausible, np.ones(len(support), bool))
-
-    @classmethod
-    def pooled(cls, data_sets: list["Ratios"]) -> "Ratios":
-        """The sums, as the ratios that would be as surprising in one data set."""
-        total = sum(ratios.values.astype(float) for ratios in data_sets)
-        degrees = len(data_sets) * np.arange(1, data_sets[0].values.shape[2] + 1)
-        support = np.any([ratios.support for ratios in data_sets], axis=0)
-        return cls(
-            _from_pvalues(special.chdtrc(degrees, total)), support, support, np.zeros(len(support), bool)
-        )
 
     def overrule(self, target: int, evidence: Floats) -> None:
         """By another test, whose `evidence` for each source is minus the log of its p-value."""
         pvalues = np.exp(-np.maximum(evidence, 0))[:, None].repeat(self.values.shape[2], axis=1)
-        self.values[target], self.comparable[target] = _from_pvalues(pvalues), False
+        self.values[target], self.comparable[target] = from_pvalues(pvalues), False
 
 
-def _from_pvalues(pvalues: Floats) -> Floats:
+def _allowed(proposer: Proposer, choice: Choice, pairs: Bools) -> Floats:
+    """No more than the critical values, and the margin by which a pair passed them."""
+    assert choice.scores is not None
+    assert choice.threshold is not None
+    assert choice.fdr is not None
+    critical = critical_values(level_for(proposer, choice.support, choice.fdr), proposer.order)
+    return critical + np.maximum(choice.scores[pairs] - choice.threshold, 0)[:, None]
+
+
+def from_pvalues(pvalues: Floats) -> Floats:
+    """The ratios of 1, 2, ... lags that would be as surprising."""
     return special.chdtri(np.arange(1, pvalues.shape[-1] + 1), np.maximum(pvalues, _SMALLEST_PVALUE))
 
 
