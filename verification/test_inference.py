@@ -118,6 +118,17 @@ def test_only_the_robust_test_keeps_its_size_under_shared_volatility():
     assert 0.025 <= np.mean(np.concatenate(robust) < 0.05) <= 0.065
 
 
+@pytest.mark.parametrize("double_selection", [False, True])
+def test_the_robust_test_keeps_its_size_for_a_one_off_event(double_selection):
+    """The row after it is fitted exactly, so its residual is no guide to its error."""
+    rng, pvalues = np.random.default_rng(0), []
+    for _ in range(10):
+        x = np.column_stack([np.arange(200) == 77, rng.standard_normal((200, 30))])
+        table = dwgref.granger_tests(x, 1, robust=True, double_selection=double_selection).table
+        pvalues += list(table.pvalue[table.source == 0])
+    assert 0.02 < np.mean(np.array(pvalues) < 0.05) < 0.08
+
+
 def test_only_the_augmented_test_keeps_its_size_among_many_random_walks():
     rng, unrelated = np.random.default_rng(0), VARProcess(np.zeros((60, 60)))
     walks = [rng.standard_normal((300, 60)).cumsum(axis=0) for _ in range(3)]
@@ -175,7 +186,7 @@ def test_the_sampler_converges_to_the_sum_over_all_graphs(order):
 
 
 def exact_probabilities(x, order, share, typical_size):
-    """Sum over all graphs, each target's noise integrated out, with Zellner's prior on the sources' effects."""
+    """Sum over all graphs, with the noise integrated out and Zellner's prior on the sources' effects."""
     problem, n = Problem.from_series(x, order), x.shape[1]
     past, chances, g = problem.past.reshape(-1, order, n), np.zeros((n, n)), typical_size**2 / order
 

@@ -9,6 +9,7 @@ from scipy import stats
 import dwgref
 from dwgref import VARProcess
 from dwgref.inference.consistency import group_pvalues
+from dwgref.inference.differences import differences
 from dwgref.inference.permutation import between_groups, within_subjects
 from dwgref.inference.subject_effects import SubjectEffects
 
@@ -54,7 +55,7 @@ def test_random_halves_of_one_group_differ_in_at_most_a_twentieth_of_the_splits(
     group = study([0.8, 0] * 5)
     halves = [(0, *rest) for rest in combinations(range(1, 10), 4)]
     differ = [len(group.compare(half, set(range(10)) - set(half)).edges) > 0 for half in halves]
-    assert 0 < np.mean(differ) <= 0.05
+    assert np.mean(differ) <= 0.05
 
 
 @pytest.mark.slow
@@ -67,7 +68,7 @@ def test_random_splits_of_larger_groups_seldom_differ():
         )
         splits = (np.split(rng.permutation(24), [9]) for _ in range(100))
         differ += [len(group.compare(*split).edges) > 0 for split in splits]
-    assert 0.02 < np.mean(differ) < 0.07
+    assert 0 < np.mean(differ) < 0.06
 
 
 def test_a_difference_does_not_spread_downstream():
@@ -93,7 +94,8 @@ def test_a_difference_does_not_spread_downstream():
 
 def test_an_edge_of_either_sign_in_one_group_is_a_difference():
     group = study([0.5, -0.5] * 5 + [0] * 10)
-    assert group.compare(range(10), range(10, 20)).adjacency.loc["d", "e"]
+    table = group.compare(range(10), range(10, 20)).table.set_index(["source", "target"])
+    assert table.loc[("d", "e"), ["edge", "differs_in"]].tolist() == [True, "size"]
 
 
 def test_the_permutation_tests_agree_with_scipy():
@@ -128,3 +130,15 @@ def test_the_group_test_agrees_with_scipy():
     of_majority = stats.combine_pvalues(np.sort(pvalues, axis=0)[4:]).pvalue
     assert 0 < (of_mean < of_majority).mean() < 1
     np.testing.assert_allclose(found, np.minimum(2 * np.minimum(of_mean, of_majority), 1))
+
+
+@pytest.mark.parametrize("sizes", [(5, 20), (12, 12)], ids=str)
+def test_groups_that_differ_only_in_precision_seldom_differ(sizes):
+    """As when one has shorter recordings. Relabelling alone finds a difference in most such studies."""
+    rng, errors = np.random.default_rng(0), np.repeat([1.0, 0.4], sizes)[:, None, None, None]
+    shape, differ = (sum(sizes), 5, 5, 1), []
+    variances = np.broadcast_to(errors**2, shape)[..., None]
+    for _ in range(200):
+        effects = SubjectEffects(errors * rng.standard_normal(shape), variances, np.ones(shape[:3]))
+        differ.append((differences(effects, sizes[0], paired=False).adjusted <= 0.05).any())
+    assert np.mean(differ) <= 0.05

@@ -58,7 +58,8 @@ def draw_graph(
         weight, thin = min(values[k] / top, 1.0), np.clip(6 / np.sqrt(len(shown)), 0.5, 1.3)
         arrow = FancyArrowPatch(
             places[ends[k, 0]], places[ends[k, 1]], arrowstyle="-|>" if look.directed else "-",
-            connectionstyle="arc3,rad=0.12" if look.directed else "arc3", linestyle="--" if dashed[k] else "-",
+            connectionstyle="arc3,rad=0.12" if look.directed else "arc3",
+            linestyle="--" if dashed[k] else "-",
             shrinkA=diameter / 2, shrinkB=diameter / 2 + 1, mutation_scale=thin * (9 + 6 * weight),
             linewidth=thin * (0.7 + 1.4 * weight), color=style.SHADES(weight), alpha=0.7 + 0.3 * weight,
             zorder=1,

@@ -48,14 +48,13 @@ def differences(effects: SubjectEffects, n_first: int, paired: bool) -> Differen
 def _features(effects: SubjectEffects) -> tuple[Floats, Floats]:
     """Each lag's effect and then their squared size, with the least variance that each can have.
 
-    The size shows an edge that one side has with either sign. It is skewed, so a few values can agree by
-    chance far better than their noise allows.
+    The size shows an edge that one side has with either sign. The least variance is that of a subject's own
+    noise: a few values can agree by chance far better than that allows.
     """
     lags, noise = effects.whitened()
-    sizes, least = (lags**2).sum(axis=-1) - noise, 2 * noise**2 / lags.shape[-1]
-    return np.concatenate([lags, sizes[..., None]], axis=-1), np.concatenate(
-        [0 * lags, least[..., None]], axis=-1
-    )
+    sizes, of_a_lag = (lags**2).sum(axis=-1) - noise, noise / lags.shape[-1]
+    least = np.stack([*[of_a_lag] * lags.shape[-1], 2 * noise * of_a_lag], axis=-1)
+    return np.concatenate([lags, sizes[..., None]], axis=-1), least
 
 
 def _student(samples: list[Floats], least_variances: list[Floats]) -> Floats:

@@ -14,6 +14,7 @@ from dwgref.selection.background import Background
 from dwgref.selection.choice import Selection
 from dwgref.selection.errors import Errors
 from dwgref.selection.evidence import evidence, settle
+from dwgref.selection.explanations.hidden_factors import have_made_edges
 from dwgref.selection.explanations.search import adapted, first_look, for_refit, second_look
 from dwgref.selection.general_path import used_columns
 from dwgref.selection.misfit import misfits
@@ -143,7 +144,7 @@ def certified_selection(
 def _choose(
     request: Request, proposer: Proposer, smoothed: Ints
 ) -> tuple[Proposer, pd.Series | None, Choice]:
-    """The graph is chosen a second time only if the errors of the first call for a richer background."""
+    """The graph is chosen again only if the errors of the first call for a richer background."""
     rule = request.rule
     if request.adjust:
         proposer = proposer.against(first_look(proposer.at(request.order or 1), smoothed))
@@ -156,6 +157,7 @@ def _choose(
 
     errors, doubt = Errors.of(proposer, choice.support), None
     if request.adjust:
+        first_graph = choice.support
         findings = second_look(proposer, choice.support, errors)
         doubt = findings.doubt
         if findings.background is not proposer.background:
@@ -163,6 +165,11 @@ def _choose(
             proposer = where_sources_are_known(proposer.against(findings.background), findings.support)
             proposer, orders = request.at_best_order(proposer)
             proposer = proposer.against(adapted(proposer, findings.support))
+            choice = rule.choose(proposer)
+            errors = Errors.of(proposer, choice.support)
+        if have_made_edges(proposer, first_graph, choice.support, errors):
+            without = replace(proposer.background, factors=None)
+            proposer, orders = request.at_best_order(proposer.against(without))
             choice = rule.choose(proposer)
             errors = Errors.of(proposer, choice.support)
     if request.nonlinear:

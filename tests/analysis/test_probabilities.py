@@ -102,3 +102,9 @@ def test_a_curve_counts_only_in_a_nonlinear_fit():
 def test_a_joint_fit_adds_up_evidence_of_either_sign():
     data_sets = [chain(40, seed) * [(-1) ** seed, 1, (-1) ** seed, 1] for seed in range(6)]
     assert likely(fit(data_sets, 1, penalty="joint")) == CHAIN
+
+
+def test_near_copies_share_an_edge_of_a_joint_fit():
+    data_sets = [chain(60, seed).assign(d=lambda x: x.a + 0.01 * x.d) for seed in range(4)]
+    chances = fit(data_sets, 1, penalty="joint").probabilities.loc[["a", "d"], "b"]
+    assert chances.between(0.2, 0.85).all()

@@ -78,7 +78,7 @@ def test_a_missing_channel_costs_only_its_own_pairs(plain):
     study = fit_subjects(
         PEOPLE | {"s9": chain(80, 9).drop(columns="d"), "s8": chain(80, 8).assign(d=np.nan)}, 1
     )
-    assert "absent from 's9', 's8'" in said(study)
+    assert "'d' is absent, constant or too sparse to test in 's9', 's8'" in said(study)
     np.testing.assert_allclose(study.scores["d"], plain.scores["d"])
     assert study.scores.loc["a", "b"] > plain.scores.loc["a", "b"]
 
@@ -88,8 +88,9 @@ def test_a_missing_channel_costs_only_its_own_pairs(plain):
     [
         (chain(), {}, "subject='id'"),
         ([chain(), chain()], {}, "at least 3 subjects"),
+        (PEOPLE | {"again": PEOPLE["s1"]}, {}, "'s1' and 'again' have the same data"),
         (PEOPLE | {"short": chain(3)}, {}, "Subject 'short': Too few rows"),
-        (PEOPLE | {"other": chain(80).add_suffix("2")}, {}, "do not hold the same series"),
+        (PEOPLE | {"other": chain(80, 7).add_suffix("2")}, {}, "do not hold the same series"),
         ([*np.stack([*PEOPLE.values()]), chain(80).to_numpy()[:, 1:]], {}, "do not hold the same series"),
         (PEOPLE, {"condition": {"s0": "x"}}, "no entry for the subject 's1'"),
         (PEOPLE, {"condition": "group"}, "a label for each of the 4"),

@@ -62,3 +62,10 @@ def test_too_many_controls_for_the_rows_are_reported():
 def test_pooled_trials_point_to_the_study_of_subjects():
     test = granger_test([chain(50, seed) for seed in range(3)], source="a", target="b", order=1)
     assert any("fit_subjects" in note for note in test.notes)
+
+
+def test_series_that_last_long_point_to_augment():
+    data = VARProcess(np.diag([0.95, 0.3])).simulate(150, seed=0)
+    assert any("past of 0 lasts long" in note for note in granger_tests(data, 1).notes)
+    assert not granger_tests(data, 1, augment=1).notes
+    assert not granger_tests(chain(), 1).notes

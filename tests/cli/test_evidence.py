@@ -47,3 +47,10 @@ def test_subjects_in_columns_or_in_files_give_the_same_differences(run, tmp_path
     assert "2 edges across subjects" in run("subjects", *rest, "--order", 1)[1]
     assert "given twice" in run("subjects", *rest, "--versus", *rest)[2]
     assert "as many files" in run("subjects", *rest, "--versus", *task[1:], "--paired")[2]
+
+
+def test_sessions_that_are_not_compared_are_trials_and_no_series(run, tmp_path):
+    table = long_table().replace({"rest": "1", "task": "2"})
+    table.to_csv(tmp_path / "all.csv", index=False)
+    _, out, _ = run("subjects", tmp_path / "all.csv", "--subject", "id", "--order", 1, "--format", "json")
+    assert (json.loads(out)["series"], json.loads(out)["subjects"]) == (list("abcd"), list("0123456"))

@@ -195,3 +195,17 @@ def test_a_duplicate_is_no_further_factor():
 def test_correlated_normal_noise_has_no_bursts():
     process = VARProcess(np.zeros((10, 10)), 0.9 + 0.1 * np.eye(10))
     assert [fit(process.simulate(600, seed=seed)).selection.burst_rows for seed in range(5)] == [0] * 5
+
+
+@pytest.mark.slow
+def test_factors_that_only_stand_for_neighbours_noise_make_no_edges():
+    """Among twenty series whose errors correlate by 0.9 with the next one's."""
+    noise, most_false = 0.9 ** np.abs(np.arange(20)[:, None] - np.arange(20)), 0
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        process = VARProcess(
+            0.4 * np.eye(20) + (rng.random((20, 20)) < 0.08) * rng.normal(0, 0.15, (20, 20)), noise
+        )
+        found = fit(process.simulate(300, rng)).adjacency
+        most_false = max(most_false, (found & ~process.adjacency).sum().sum())
+    assert most_false <= 10

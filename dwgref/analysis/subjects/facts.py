@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -45,12 +46,12 @@ def _notes(networks: dict[Hashable, Network], effects: SubjectEffects, names: pd
 
     keys = pd.Index(list(networks), tupleize_cols=False)
     tested = np.asarray(~np.isnan(effects.pvalues).all(axis=2))  # [recording, target]
-    has_tests = tested.any(axis=1) | (len(names) == 1)
+    has_tests = np.asarray(tested.any(axis=1) | (len(names) == 1))
     lacking = ~tested & has_tests[:, None] & (len(names) > 1)
     for series in np.flatnonzero(lacking.any(axis=0))[:_MOST_SERIES_NOTED]:
         who = listing(keys[lacking[:, series]])
         yield f"{listing(names[[series]])} is absent, constant or too sparse to test in {who}."
-    flaws = {
+    flaws: dict[str, Any] = {
         "Too few rows for the tests, so left out of them:": ~has_tests,
         f"Under {_FEW_ROWS} rows, which can bias the effects, in": [
             one.n_rows < _FEW_ROWS for one in networks.values()

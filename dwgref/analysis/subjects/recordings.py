@@ -99,8 +99,8 @@ def _by_columns(data: Any, names: list[Hashable], exog: Any, options: Any) -> di
         labels = dict(reading_of(table).labels)
         if not {*map(str, names)} <= {*map(str, labels)}:
             raise ValueError(
-                f"These tables were not parted by {listing(names)}. Pass one table that has such a column, or "
-                f"read the file with {option('trial', names)}. With a table for each, name no column."
+                f"These tables were not parted by {listing(names)}. Pass one table that has such a column, "
+                f"or read the file with {option('trial', names)}. With a table for each, name no column."
             )
         values = list(labels.values())
         groups.setdefault(tuple(as_list(values[position_of(name, labels)] for name in names)), []).append(

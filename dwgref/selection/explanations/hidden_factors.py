@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from dwgref.runtime.arrays import Bools
 from dwgref.runtime.wording import counted
 from dwgref.selection.errors import Errors, latest_rows
@@ -14,6 +16,7 @@ _SERIES_PER_FACTOR = 3  # fewer could not tell a factor from edges among themsel
 _ROWS_PER_FACTOR, _VALUES_PER_FACTOR = 30, 1000
 _MOST_TAKEN = 1 / 8  # of the rows, by the terms of each trial. Shorter trials cannot show a factor's course.
 _SURELY_TRIED = 3  # factors, before those that change little are taken for mere correlated noise
+_GROWTH, _FEW_EDGES = 1.5, 5
 _UNRESOLVED = "The errors move together in more ways than these data can resolve into hidden factors."
 
 
@@ -54,6 +57,16 @@ def find_factors(proposer: Proposer, support: Bools, errors: Errors) -> Verdict:
         doubt = f"A hidden factor is nearly {name} itself, and may have taken its edges."
     factors = Alternation(proposer, errors.distinct).extended(best.account.factors)
     return Verdict(Account(best.account.support, factors), doubt)
+
+
+def have_made_edges(proposer: Proposer, first: Bools, last: Bools, errors: Errors) -> bool:
+    """Whether the `last` graph has far more edges than the `first`, and factors leave its `errors` related.
+
+    Such factors stand for noise that neighbours share. They fit it badly, and edges make up the rest.
+    """
+    before, after = (np.count_nonzero(graph & ~proposer.penalty.free) for graph in (first, last))
+    has_grown = after > _GROWTH * before + _FEW_EDGES
+    return bool(proposer.background.factors and has_grown and errors.move_together)
 
 
 def _candidates(contest: Contest, most: int) -> list[Candidate]:

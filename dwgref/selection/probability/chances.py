@@ -7,7 +7,7 @@ from scipy import special
 
 from dwgref.runtime.arrays import Bools, Floats, Ints
 from dwgref.runtime.workers import StopFlag
-from dwgref.selection.probability.law import EdgeLaw, histogram_of
+from dwgref.selection.probability.law import EdgeLaw
 from dwgref.selection.probability.ratios import Ratios
 from dwgref.selection.probability.sampler import Candidates, average_over_graphs
 from dwgref.selection.proposer import Proposer, Workload, most_sources
@@ -23,40 +23,21 @@ def edge_probabilities(proposer: Proposer, ratios: Ratios, law: EdgeLaw | None =
     """As [target, source], in single precision. The `law` is learnt unless given."""
     penalty, n_rows = proposer.penalty, proposer.equations.n_rows
     open_pairs = ~penalty.free & ~penalty.forbidden
-    law = law or _learnt(ratios, open_pairs & (n_rows > 0)[:, None])
+    law = law or ratios.learnt_law(open_pairs & (n_rows > 0)[:, None])
     lookalikes = _lookalikes(proposer.design.moments.gram, proposer.order)
     task = partial(_block, law=law, lookalikes=lookalikes)
     per_target = ratios.values, ratios.support, ratios.comparable
     chances = np.vstack(proposer.workers.map(task, np.arange(len(n_rows)), *per_target, label="Averaging"))
     chances[n_rows == 0] = law.share  # no row speaks for or against
-    return _with_what_is_known(chances * np.float32(law.any_edges), proposer)
+    return with_what_is_known(chances * np.float32(law.any_edges), proposer)
 
 
-def probabilities_given_the_graph(proposer: Proposer, ratios: Ratios) -> Floats:
-    """For ratios that come from no one set of moments."""
-    law = _learnt(ratios, ~proposer.penalty.free & ~proposer.penalty.forbidden)
-    chances = law.any_edges * special.expit(_log_odds(law, ratios.values)[0])
-    return _with_what_is_known(chances.astype(np.float32), proposer)
-
-
-def _with_what_is_known(chances: Floats, proposer: Proposer) -> Floats:
+def with_what_is_known(chances: Floats, proposer: Proposer) -> Floats:
+    """Required and forbidden edges are certain, and own lags are no edge."""
     chances[proposer.penalty.forbidden] = 0
     chances[proposer.penalty.free] = 1
     np.fill_diagonal(chances, 0)
     return chances
-
-
-def _learnt(ratios: Ratios, tested: Bools) -> EdgeLaw:
-    n, _, order = ratios.values.shape
-    blocks = (ratios.values[rows, :, -1][tested[rows]] for rows in row_blocks(np.arange(n), n, least=1))
-    histogram = np.sum([histogram_of(block, order) for block in blocks], axis=0)
-    return EdgeLaw.learnt(histogram, ratios.values[ratios.plausible & tested].astype(float))
-
-
-def _log_odds(law: EdgeLaw, ratios: Floats) -> tuple[Floats, Ints]:
-    """With each pair's likeliest number of lags."""
-    odds, excess = law.odds_by_depth(ratios.astype(float))
-    return np.log(odds.sum(axis=-1)) + excess, odds.argmax(axis=-1) + 1
 
 
 def _lookalikes(gram: Floats, order: int) -> Ints:
@@ -81,7 +62,7 @@ def _block(
     lookalikes: Ints,
 ) -> Floats:
     moments, weights, order = workload.moments, workload.weights[targets], ratios.shape[2]
-    log_odds, depths = _log_odds(law, ratios)
+    log_odds, depths = law.log_odds(ratios)
     log_odds[weights == 0], depths[weights == 0] = np.inf, order
     log_odds[weights == np.inf] = -np.inf
     chances = special.expit(log_odds).astype(np.float32)

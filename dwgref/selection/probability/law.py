@@ -11,7 +11,7 @@ from functools import cache, cached_property
 import numpy as np
 from scipy import special
 
-from dwgref.runtime.arrays import Floats
+from dwgref.runtime.arrays import Floats, Ints
 
 # A ratio's root is within about 1 of the size, so this grid is fine enough. Its end stands for all beyond.
 SIZES = np.arange(0.5, 12.1, 0.5)
@@ -64,6 +64,11 @@ class EdgeLaw:
         share = float(shares_by_law.sum())
         law = cls(share, shares_by_law @ laws / share, np.full(order, 1 / order), any_edges)
         return law._with_depths_of(plausible)
+
+    def log_odds(self, ratios: Floats) -> tuple[Floats, Ints]:
+        """With each pair's likeliest number of lags."""
+        odds, excess = self.odds_by_depth(ratios.astype(float))
+        return np.log(odds.sum(axis=-1)) + excess, odds.argmax(axis=-1) + 1
 
     def odds_by_depth(self, ratios: Floats) -> tuple[Floats, Floats]:
         """The odds of an edge of each depth, for `ratios` with the last lag along the last axis.

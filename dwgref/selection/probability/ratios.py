@@ -11,8 +11,10 @@ from dwgref.runtime.workers import StopFlag
 from dwgref.selection.evidence import critical_values, level_for, likelihood_ratios, scoring_of
 from dwgref.selection.kernels import Scoring
 from dwgref.selection.outliers import robust_statistics
+from dwgref.selection.probability.law import EdgeLaw, histogram_of
 from dwgref.selection.proposer import Proposer, Workload
 from dwgref.selection.rule import Choice
+from dwgref.series.blocks import row_blocks
 
 _LENIENCE = 20  # times the graph's level. A pair that fails even then seldom has a chance of one in ten.
 _SMALLEST_PVALUE = 1e-300
@@ -46,6 +48,12 @@ class Ratios:
         if choice is not None:
             values[plausible] = np.minimum(values[plausible], _allowed(proposer, choice, plausible))
         return cls(values, support, plausible, np.ones(len(support), bool))
+
+    def learnt_law(self, tested: Bools) -> EdgeLaw:
+        n, _, order = self.values.shape
+        blocks = (self.values[rows, :, -1][tested[rows]] for rows in row_blocks(np.arange(n), n, least=1))
+        histogram = np.sum([histogram_of(block, order) for block in blocks], axis=0)
+        return EdgeLaw.learnt(histogram, self.values[self.plausible & tested].astype(float))
 
     def overrule(self, target: int, evidence: Floats) -> None:
         """By another test, whose `evidence` for each source is minus the log of its p-value."""
