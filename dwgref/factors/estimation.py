@@ -29,6 +29,12 @@ class Estimate:
     sparse: Sparse
     courses: Courses
 
+    def leverages(self, rows: Ints, gains: Floats, counted: Bools) -> Floats:
+        """The share of each series' own error that their estimate takes up, in its `counted` rows."""
+        errors = self.courses.state_errors(rows)[0] * gains[:, None]
+        squares = ((errors @ self.model.loadings) ** 2 * counted).sum(axis=0)
+        return squares / np.maximum(counted.sum(axis=0), 1) * self.model.precisions
+
     def one_step_errors(self, sample: Sample) -> Floats:
         """Times the rows' gains."""
         model, rows = self.model, sample.design.rows

@@ -74,15 +74,8 @@ class Contest:
 
     def revealing_series(self, candidate: Candidate) -> int | None:
         """One that shows a factor all by itself, so that the factor is hardly hidden."""
-        model, courses = candidate.account.factors.model, candidate.account.factors.courses
-        errors = (
-            courses.state_errors(self._alternation.plain.rows)[0] * self._alternation.sample.gains[:, None]
-        )
-        counted = self._alternation.sample.counted
-        variances = ((errors @ model.loadings) ** 2 * counted).sum(axis=0) / np.maximum(
-            counted.sum(axis=0), 1
-        )
-        leverages = variances * model.precisions
+        sample, rows = self._alternation.sample, self._alternation.plain.rows
+        leverages = candidate.account.factors.leverages(rows, sample.gains, sample.counted)
         second, first = np.sort(leverages)[-2:]
         return int(leverages.argmax()) if first > max(_REVEALING, _ALONE * second) else None
 

@@ -8,6 +8,7 @@ from scipy import special
 
 from dwgref.runtime.arrays import Bools, Floats, Ints
 from dwgref.runtime.workers import StopFlag
+from dwgref.selection.errors import latest_rows
 from dwgref.selection.evidence import critical_values, level_for, likelihood_ratios, scoring_of
 from dwgref.selection.kernels import Scoring
 from dwgref.selection.outliers import robust_statistics
@@ -17,6 +18,7 @@ from dwgref.selection.rule import Choice
 from dwgref.series.blocks import row_blocks
 
 _LENIENCE = 20  # times the graph's level. A pair that fails even then seldom has a chance of one in ten.
+_MOST_LEVERAGE = 0.5
 _SMALLEST_PVALUE = 1e-300
 
 
@@ -47,6 +49,8 @@ class Ratios:
             values[plausible] = np.minimum(values[plausible], robust_statistics(proposer, plausible, guarded))
         if choice is not None:
             values[plausible] = np.minimum(values[plausible], _allowed(proposer, choice, plausible))
+        if proposer.background.factors:
+            _allow_for_refitting_factors(values, proposer, support)
         return cls(values, support, plausible, np.ones(len(support), bool))
 
     def learnt_law(self, tested: Bools) -> EdgeLaw:
@@ -59,6 +63,19 @@ class Ratios:
         """By another test, whose `evidence` for each source is minus the log of its p-value."""
         pvalues = np.exp(-np.maximum(evidence, 0))[:, None].repeat(self.values.shape[2], axis=1)
         self.values[target], self.comparable[target] = from_pvalues(pvalues), False
+
+
+def _allow_for_refitting_factors(values: Floats, proposer: Proposer, support: Bools) -> None:
+    """The factors were fitted along with the graph, and would give way if it changed.
+
+    Held fixed, they hide that share of an outsider's evidence, and exaggerate a source's by as much.
+    """
+    factors, rows = proposer.background.factors, latest_rows(proposer)
+    assert factors is not None
+    leverages = factors.leverages(rows, proposer.background.gains_at(rows), proposer.equations.mask(rows))
+    kept = 1 - np.minimum(leverages, _MOST_LEVERAGE)
+    values /= kept[:, None, None]
+    values[support] *= kept[np.nonzero(support)[0], None] ** 2
 
 
 def _allowed(proposer: Proposer, choice: Choice, pairs: Bools) -> Floats:
