@@ -36,7 +36,7 @@ class Setting(NamedTuple):
 
 
 def sparse(
-    n: int, order: int, density: float, noise: Floats | None = None
+    n: int, order: int, density: float, noise: Floats | float = 1.0
 ) -> Callable[[Generator], VARProcess]:
     return lambda rng: VARProcess.random(n, order, density, noise_cov=noise, seed=rng)
 

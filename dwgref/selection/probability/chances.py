@@ -29,7 +29,8 @@ def edge_probabilities(proposer: Proposer, ratios: Ratios, law: EdgeLaw | None =
     per_target = ratios.values, ratios.support, ratios.comparable
     chances = np.vstack(proposer.workers.map(task, np.arange(len(n_rows)), *per_target, label="Averaging"))
     chances[n_rows == 0] = law.share  # no row speaks for or against
-    return with_what_is_known(chances * np.float32(law.any_edges), proposer)
+    chances *= law.any_edges
+    return with_what_is_known(chances, proposer)
 
 
 def with_what_is_known(chances: Floats, proposer: Proposer) -> Floats:
