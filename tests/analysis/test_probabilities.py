@@ -81,10 +81,11 @@ def test_the_adjustments_count():
     assert "the misfits may add many more" in said(plain)
 
 
-def test_two_outliers_that_line_up_are_no_evidence():
+@pytest.mark.parametrize("select", ["stepwise", "bic"])
+def test_two_outliers_that_line_up_are_no_evidence(select):
     data = unrelated(300, 6)
     data.iloc[100, 0] = data.iloc[101, 1] = 12
-    assert fit(data, 1).probabilities.loc[0, 1] < 0.3
+    assert fit(data, 1, select).probabilities.loc[0, 1] < 0.3
 
 
 def test_noise_gets_next_to_nothing():

@@ -44,9 +44,7 @@ class Ratios:
         task = partial(_block, scoring=scoring_of(proposer), critical=critical, most=proposer.most_sources)
         blocks = proposer.workers.map(task, np.arange(proposer.n_series), support, label="Weighing")
         values, plausible = (np.vstack(part) for part in zip(*blocks))
-        guarded = proposer.penalty.free if choice is None else support
-        if (plausible & ~guarded).any():
-            values[plausible] = np.minimum(values[plausible], robust_statistics(proposer, plausible, guarded))
+        _guard(values, proposer, plausible, support, members_too=choice is None)
         if choice is not None:
             values[plausible] = np.minimum(values[plausible], _allowed(proposer, choice, plausible))
         if proposer.background.factors:
@@ -63,6 +61,29 @@ class Ratios:
         """By another test, whose `evidence` for each source is minus the log of its p-value."""
         pvalues = np.exp(-np.maximum(evidence, 0))[:, None].repeat(self.values.shape[2], axis=1)
         self.values[target], self.comparable[target] = from_pvalues(pvalues), False
+
+
+def _guard(values: Floats, proposer: Proposer, plausible: Bools, support: Bools, members_too: bool) -> None:
+    """It is slow, and only a target with some outsized errors needs it. A member may have absorbed those."""
+    free = proposer.penalty.free
+    exempt = free if members_too else support
+    if not (plausible & ~exempt).any():
+        return
+    at_risk = _has_long_tails(proposer, support) | (members_too and _has_long_tails(proposer, free))
+    fitted = np.where(at_risk[:, None], plausible, free)
+    if (fitted & ~exempt).any():
+        values[fitted] = np.minimum(values[fitted], robust_statistics(proposer, fitted, exempt))
+
+
+def _has_long_tails(proposer: Proposer, support: Bools) -> Bools:
+    """Whether the kurtosis of each target's errors is two standard errors above a Gaussian's."""
+    equations, n_rows = proposer.equations, np.maximum(proposer.equations.n_rows, 1)
+    squares, fourths = np.zeros((2, proposer.n_series))
+    for _, errors in equations.residuals(equations.fit(support)):
+        errors = errors**2
+        squares += errors.sum(axis=0)
+        fourths += (errors**2).sum(axis=0)
+    return n_rows * fourths > (3 + 2 * np.sqrt(24 / n_rows)) * squares**2
 
 
 def _allow_for_refitting_factors(values: Floats, proposer: Proposer, support: Bools) -> None:
