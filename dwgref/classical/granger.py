@@ -250,7 +250,10 @@ def granger_tests(
         pvalue=found.pvalues[pairs], adjusted=corrected[pairs], edge=corrected[pairs] < level
     )
     groups, notes = procedure.notes(len(procedure.sample.rows), found.rows_used)
-    if len(partly := table.source[table.df_num.between(1, procedure.order - 1)].unique()):
+    fitted = standardised.active[sources] & standardised.active[targets] & (found.rows_used[targets] > 0)
+    if not groups and len(untested := names[np.unique(sources[fitted & table.pvalue.isna()])]):
+        notes.append(f"Other series all but determine the past of {listing(untested)}, so it was not tested.")
+    if len(partly := names[np.unique(sources[table.df_num.between(1, procedure.order - 1)])]):
         notes.append(
             f"Other series partly determine the past of {listing(partly)}. Only the rest is tested, on a "
             "lower df_num, and the effects are not identified."

@@ -53,7 +53,7 @@ class Procedure:
             remedy = option("double_selection", True)
             advice = f"Least squares needs more rows than coefficients. With {remedy}, a test does not."
             require_rows(series.panel, lags, n_free + int(series.active.sum()) * lags + 1, advice)
-        sample = Sample.of(series, lags, overdetermined=False, exog_lags=exog_lags)
+        sample = Sample.of(series, lags, overdetermined=not selects, exog_lags=exog_lags)
         if selects:
             return cls(statistic, sample, Selecting.of(sample.products, order, statistic.sandwich), exog_lags)
         return cls(statistic, sample, Dense(sample, order, statistic.sandwich), exog_lags)

@@ -78,7 +78,7 @@ def test_a_missing_channel_costs_only_its_own_pairs(plain):
     study = fit_subjects(
         PEOPLE | {"s9": chain(80, 9).drop(columns="d"), "s8": chain(80, 8).assign(d=np.nan)}, 1
     )
-    assert "'d' is absent, constant or too sparse to test in 's9', 's8'" in said(study)
+    assert "'d' is absent, constant or otherwise untestable in 's9', 's8'" in said(study)
     np.testing.assert_allclose(study.scores["d"], plain.scores["d"])
     assert study.scores.loc["a", "b"] > plain.scores.loc["a", "b"]
 
@@ -93,6 +93,7 @@ def test_a_missing_channel_costs_only_its_own_pairs(plain):
         (PEOPLE | {"other": chain(80, 7).add_suffix("2")}, {}, "do not hold the same series"),
         ([*np.stack([*PEOPLE.values()]), chain(80).to_numpy()[:, 1:]], {}, "do not hold the same series"),
         (PEOPLE, {"condition": {"s0": "x"}}, "no entry for the subject 's1'"),
+        (PEOPLE, {"condition": [1, 1, np.nan, 2]}, "no entry for the subject 's2'"),
         (PEOPLE, {"condition": "group"}, "a label for each of the 4"),
         (joined(), {"subject": "whom"}, "Did you mean 'who'"),
     ],
@@ -115,3 +116,10 @@ def test_bad_data_get_a_clear_error(data, options, words):
 def test_a_bad_comparison_gets_a_clear_error(plain, sides, words):
     with pytest.raises(ValueError, match=words):
         plain.compare(*sides)
+
+
+def test_a_condition_may_be_a_tuple_and_any_subject_may_lack_a_series():
+    data = [chain(80, k)[list("abc")] for k in range(6)]
+    data[:2] = data[0].drop(columns="a"), data[1].drop(columns="b")
+    study = fit_subjects(data, 1, condition=[(3, 4, 5)] * 3 + [(0, 1, 2)] * 3)
+    assert [subject for subject, _ in study.among((0, 1, 2)).networks] == [3, 4, 5]

@@ -69,3 +69,13 @@ def test_series_that_last_long_point_to_augment():
     assert any("past of 0 lasts long" in note for note in granger_tests(data, 1).notes)
     assert not granger_tests(data, 1, augment=1).notes
     assert not granger_tests(chain(), 1).notes
+
+
+def test_least_squares_needs_only_more_rows_than_coefficients():
+    assert granger_test(unrelated(48, 2), source=0, target=1, order=12).df == (12, 11)
+
+
+def test_a_source_that_is_too_nearly_a_copy_to_test_is_named():
+    tests = granger_tests(chain().assign(d=lambda x: x.a + 2e-5 * x.d), 1, **SELECT)
+    assert set(tests.table.source[tests.table.pvalue.isna()]) == {"a", "d"}
+    assert any("determine the past of 'a', 'd'" in note for note in tests.notes)

@@ -45,12 +45,13 @@ def _notes(networks: dict[Hashable, Network], effects: SubjectEffects, names: pd
     yield from (note for note, count in counts.items() if 2 * count > len(networks))
 
     keys = pd.Index(list(networks), tupleize_cols=False)
-    tested = np.asarray(~np.isnan(effects.pvalues).all(axis=2))  # [recording, target]
+    known = ~np.isnan(effects.pvalues)
+    tested = np.asarray(known.any(axis=1) | known.any(axis=2))  # [recording, series]
     has_tests = np.asarray(tested.any(axis=1) | (len(names) == 1))
     lacking = ~tested & has_tests[:, None] & (len(names) > 1)
     for series in np.flatnonzero(lacking.any(axis=0))[:_MOST_SERIES_NOTED]:
         who = listing(keys[lacking[:, series]])
-        yield f"{listing(names[[series]])} is absent, constant or too sparse to test in {who}."
+        yield f"{listing(names[[series]])} is absent, constant or otherwise untestable in {who}."
     flaws: dict[str, Any] = {
         "Too few rows for the tests, so left out of them:": ~has_tests,
         f"Under {_FEW_ROWS} rows, which can bias the effects, in": [

@@ -130,9 +130,9 @@ def _fit_one(panel: Panel, request: Request, terms: Terms, n_jobs: int | None) -
 
 def _all_series(fitted: dict[Label, _Fitted]) -> pd.Index:
     """A subject may lack a few, as when a channel is bad, but only names can say which."""
-    (first, reference), *others = fitted.items()
+    first, reference = max(fitted.items(), key=lambda item: len(item[1].columns))
     names = reference.network.names
-    for label, one in others:
+    for label, one in fitted.items():
         odd = sorted(one.columns ^ reference.columns, key=str)
         only_numbered = one.network.names.dtype.kind == "i"
         if odd and (only_numbered or len(odd) >= len(one.columns & reference.columns)):

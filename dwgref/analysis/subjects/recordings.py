@@ -68,15 +68,15 @@ def _is_recording(item: Any) -> bool:
 
 
 def _conditions(condition: Any, names: list[Hashable]) -> list[Hashable]:
-    if isinstance(condition, Mapping | pd.Series):
-        if absent := [name for name in names if name not in condition or pd.isna(condition[name]) is True]:
-            raise ValueError(f"condition has no entry for the subject {listing(absent)}.")
-        return as_list([condition[name] for name in names])
-    if len(labels := as_list(condition)) != len(names):
+    by_name = isinstance(condition, Mapping | pd.Series)
+    labels = as_list(map(condition.get, names) if by_name else condition)
+    if len(labels) != len(names):
         raise ValueError(
             f"condition must give a label for each of the {len(names)} subjects. Or it can name one column, "
             "if subject does too."
         )
+    if absent := [name for name, label in zip(names, labels) if pd.isna(label) is True]:
+        raise ValueError(f"condition has no entry for the subject {listing(absent)}.")
     return labels
 
 

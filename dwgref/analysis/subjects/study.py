@@ -109,13 +109,19 @@ class Study(TestedGraph):
             raise ValueError(f"{listing(labels[at].key for at in both)} is on both sides of the comparison.")
         sides = [_by_subject(labels, side) for side in places]
         paired = bool(sides[0].keys() & sides[1].keys()) if paired is None else flag("paired", paired)
-        titles = [repr(chosen) if _is_one(chosen) else "a list" for chosen in (first, second)]
+        titles = [repr(chosen) if self._is_one(chosen) else "a list" for chosen in (first, second)]
         return compared(self.names, self._effects, sides, titles, paired, self.fdr)
+
+    def _is_one(self, chosen: Any) -> bool:
+        """Whether it is meant as a condition, and not as a list of subjects."""
+        if isinstance(chosen, tuple):
+            return chosen in self.conditions
+        return isinstance(chosen, str) or not isinstance(chosen, Iterable)
 
     def _places(self, chosen: Any) -> list[int]:
         """Of the recordings in a condition, or of those of some subjects."""
         labels = list(self._networks)
-        if _is_one(chosen):
+        if self._is_one(chosen):
             if not self.conditions:
                 raise ValueError(f"The study has no conditions, so {chosen!r} must be a list of subjects.")
             condition = self.conditions[position_of(chosen, self.conditions, "condition")]
@@ -132,10 +138,6 @@ class Study(TestedGraph):
 
     def _headline(self) -> str:
         return f"{counted(len(self._sources), 'edge')} across subjects"
-
-
-def _is_one(chosen: Any) -> bool:
-    return isinstance(chosen, str) or not isinstance(chosen, Iterable)
 
 
 def _by_subject(labels: list[Label], places: list[int] | None = None) -> dict[Hashable, list[int]]:
