@@ -57,6 +57,7 @@ def test_macro_holds_growth_rates():
     assert macro.GDP["1959Q2"] == pytest.approx(2.4942, abs=1e-4)  # from 2710.349 to 2778.801
 
 
+@pytest.mark.slow
 def test_flu(real_data):
     real_data("flu/data.txt")
     flu = datasets.flu()

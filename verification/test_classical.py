@@ -183,6 +183,7 @@ def test_dynamics_of_the_full_graph_are_those_of_statsmodels():
     )
 
 
+@pytest.mark.slow
 def test_forecast_intervals_cover():
     """After the default selection, nominal 95% intervals hold 92% to 98% of outcomes at each horizon."""
     covered = []

@@ -15,6 +15,7 @@ from dwgref.solvers.traces import trace
 from tests.support import CHAIN, RULES, assert_same_fit, chain, edges, said
 
 
+@pytest.mark.slow
 def test_thousands_of_series_with_thirty_rows():
     x = np.random.default_rng(0).standard_normal((30, 2000))
     x[1:, 1] = x[:-1, 0] + 0.1 * x[1:, 1]

@@ -217,6 +217,7 @@ def test_bridged_tests_keep_their_size():
     assert np.mean(np.array(pvalues) < 0.05) == pytest.approx(0.05, abs=0.025)
 
 
+@pytest.mark.slow
 def test_the_flu_file_uses_all_its_weeks(real_data):
     table = dwgref.read_table(real_data("flu/data.txt"))
     network = fit(table, 1, adjust=False)

@@ -68,6 +68,7 @@ def test_an_error_is_one_message(run, file, words, message):
     assert "fault in dwgref" not in error
 
 
+@pytest.mark.slow
 def test_stations_are_driven_by_their_neighbours(run, real_data):
     answer = json.loads(run("fit", real_data("stations165/data.csv"), "--order", 2, "--format", "json")[1])
     assert answer["terms"][0].startswith("daily cycle")

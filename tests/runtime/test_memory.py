@@ -15,6 +15,7 @@ def test_a_job_too_large_is_refused_with_its_size():
             function(np.zeros((50, 400_000), np.int8))
 
 
+@pytest.mark.slow
 def test_long_data_need_little_more_memory_than_they_take():
     x = np.random.default_rng(0).standard_normal((200_000, 50))
     fit(x[:500], 4)

@@ -72,6 +72,7 @@ class NewOnArrival:
 
 
 @pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")
+@pytest.mark.slow
 def test_a_dask_cluster_gets_the_moments_once_and_survives_a_dead_worker(tmp_path):
     distributed = pytest.importorskip("distributed")
 

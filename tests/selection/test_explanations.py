@@ -36,6 +36,7 @@ def test_a_real_hub_stays_a_hub(name):
     assert mcc(network, truth) > 0.9
 
 
+@pytest.mark.slow
 def test_correlated_noise_among_neighbours_is_left_alone():
     distance = np.abs(np.arange(30)[:, None] - np.arange(30))
     x = VARProcess(0.5 * np.eye(30) + 0.2 * (distance == 1), 0.6**distance).simulate(1000, seed=0)

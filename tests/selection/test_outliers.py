@@ -31,6 +31,7 @@ def test_outliers_make_no_edges_and_hide_none(name):
     assert ("chosen without 7 rows" in said(network)) == (name == "one shared burst")
 
 
+@pytest.mark.slow
 def test_chance_coincidences_of_very_rare_events_make_no_edges():
     assert sum(len(fit(np.random.default_rng(seed).random((300, 20)) < 0.01).edges) for seed in range(5)) <= 1
 

@@ -163,6 +163,7 @@ def test_all_seven_transformation_codes(tmp_path, above):
     assert sum("Took" in note for note in table.attrs["notes"]) == 1
 
 
+@pytest.mark.slow
 def test_inmet_station_as_published(real_data):
     path = real_data("as_saved/inmet_station.csv")
     raw = pd.read_csv(path, sep=";", decimal=",", skiprows=8, encoding="latin-1")
