@@ -131,13 +131,8 @@ def _test(options: dict[str, Any]) -> None:
     result: GrangerTest | GrangerTests
     if one_pair:
         result = dwgref.granger_test(data, **options)
-        row = [
-            ", ".join(options["source"]),
-            ", ".join(options["target"]),
-            result.statistic,
-            *result.df,
-            result.pvalue,
-        ]
+        names = [", ".join(options[role]) for role in ("source", "target")]
+        row = [*names, result.statistic, *result.df, result.pvalue]
         table = pd.DataFrame([row], columns=["source", "target", "statistic", "df_num", "df_denom", "pvalue"])
         about = {"null": result.null, "method": result.method}
     else:
@@ -155,11 +150,13 @@ def _subjects(options: dict[str, Any]) -> None:
 
     form, chosen, paired = options.pop("format"), options.pop("compare", []), options.pop("paired", None)
     study = dwgref.fit_subjects(_read_subjects(options, paired), **options)
-    compares = chosen or paired is not None or len(study.conditions) == 2
-    shown = study.compare(*chosen, paired=paired) if compares else study
-    text = f"{study}\n\n{shown}" if compares else str(study)
     about = {"series": list(study.names), "subjects": list(study.networks)}
-    output.show(form, text, "differences" if compares else "tests", shown.table, about, shown.notes)
+    if chosen or paired is not None or len(study.conditions) == 2:
+        comparison = study.compare(*chosen, paired=paired)
+        notes = study.notes + comparison.notes
+        output.show(form, f"{study}\n\n{comparison}", "differences", comparison.table, about, notes)
+    else:
+        output.show(form, str(study), "tests", study.table, about, study.notes)
 
 
 def _read_subjects(options: dict[str, Any], paired: bool | None) -> Any:

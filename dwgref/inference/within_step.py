@@ -71,9 +71,8 @@ def within_step(names: pd.Index, residuals: Floats, n_taken: int, hidden: Floats
     shocks = _helpful_shocks(errors, (hidden / sizes)[:, distinct])
     errors = net_of(shocks, errors)
     errors /= _sizes(errors)
-    correlations, statistics, pvalues = (
-        table[np.ix_(place, place)] for table in _tested(errors, n_taken, fdr)
-    )
+    tables = _tested(errors, n_taken, fdr)
+    correlations, statistics, pvalues = (table[np.ix_(place, place)] for table in tables)
 
     twins = (first[:, None] == first) & ~np.eye(len(names), dtype=bool)
     correlations[twins], statistics[twins], pvalues[twins] = 1, np.inf, 0
@@ -143,10 +142,8 @@ def _tested(errors: Floats, n_taken: int, fdr: float) -> tuple[Floats, Floats, F
         for target in range(1, n):
             earlier = np.arange(target)
             for sources, contrasts in products.each_source(target, earlier, controls(target, earlier), 1):
-                found[:, target, sources] = (
-                    contrasts.partial_correlations,
-                    *Statistic().evaluate(contrasts)[:2],
-                )
+                statistics, pvalues, _ = Statistic().evaluate(contrasts)
+                found[:, target, sources] = contrasts.partial_correlations, statistics, pvalues
             bar.update(target)
     for target, source in np.argwhere(adjusted(found[2], "bh") < fdr):
         given = np.flatnonzero(controls(target, np.array([source]))[0])

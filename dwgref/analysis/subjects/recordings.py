@@ -29,10 +29,8 @@ def recordings_of(data: Any, subject: Hashable, condition: Any, exog: Any, optio
     if subject is None:
         by_name = _by_name(data)
     elif isinstance(condition, str | int):
-        return {
-            Label(*key): trials
-            for key, trials in _by_columns(data, [subject, condition], exog, options).items()
-        }
+        by_both = _by_columns(data, [subject, condition], exog, options)
+        return {Label(*key): trials for key, trials in by_both.items()}
     else:
         by_name = {name: trials for (name,), trials in _by_columns(data, [subject], exog, options).items()}
     if condition is None:
@@ -103,7 +101,6 @@ def _by_columns(data: Any, names: list[Hashable], exog: Any, options: Any) -> di
                 f"or read the file with {option('trial', names)}. With a table for each, name no column."
             )
         values = list(labels.values())
-        groups.setdefault(tuple(as_list(values[position_of(name, labels)] for name in names)), []).append(
-            table
-        )
+        key = tuple(as_list(values[position_of(name, labels)] for name in names))
+        groups.setdefault(key, []).append(table)
     return groups

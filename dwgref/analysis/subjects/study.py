@@ -26,9 +26,8 @@ class Study(TestedGraph):
     """The edges that hold across subjects, laid out like a :class:`~dwgref.Network`'s.
 
     In `edges` and `table`, `subjects` counts those whose own network has the edge, of those `tested`.
-    `effect` is the median effect, summed over the lags.
-    An effect is the target's response to a shock of the source, with
-    each in the size of its own one-step errors. A score is minus the base-10 log of the `pvalue`.
+    `effect` is the median effect, summed over the lags. An effect is the target's response to a shock of the
+    source, with each in the size of its own one-step errors. A score is minus the base-10 log of `pvalue`.
     """
 
     _networks: dict[Label, Network]

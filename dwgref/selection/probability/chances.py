@@ -72,10 +72,8 @@ def _block(
     room = [most_sources(spare_rows, order) for spare_rows in moments.spare_rows[targets] * sampled]
     sources = _shortlists(log_odds, support, lookalikes, room)
     listed = partial(np.take_along_axis, indices=sources, axis=1)
-    candidates, averages = (
-        Candidates(sources, listed(support), listed(depths), listed(log_odds)),
-        listed(chances),
-    )
+    candidates = Candidates(sources, listed(support), listed(depths), listed(log_odds))
+    averages = listed(chances)
     for run, lost in moments.runs(targets):
         average_over_graphs(
             moments.shared.gram, lost, moments.cross, moments.power,
