@@ -156,7 +156,8 @@ def granger_test(
     )
     condition = f", given the past of {listing(others)}" if others else ""
     null = f"the past of {listing(sources)} does not help to predict {listing(targets)}{condition}"
-    _, notes = procedure.notes(n_rows := len(sample.rows), np.full(n, n_rows))
+    n_rows = len(sample.rows)
+    _, notes = procedure.notes(np.array(x), n_rows, np.full(n, n_rows))
     if n_directions < order * len(x):
         notes.append(
             f"The pasts of {listing(names[tester.tied_to(x)], _MOST_TIED)} partly determine each other. "
@@ -249,7 +250,7 @@ def granger_tests(
     table = table.assign(
         pvalue=found.pvalues[pairs], adjusted=corrected[pairs], edge=corrected[pairs] < level
     )
-    groups, notes = procedure.notes(len(procedure.sample.rows), found.rows_used)
+    groups, notes = procedure.notes(np.arange(len(names)), len(procedure.sample.rows), found.rows_used)
     fitted = standardised.active[sources] & standardised.active[targets] & (found.rows_used[targets] > 0)
     if not groups and len(untested := names[np.unique(sources[fitted & table.pvalue.isna()])]):
         notes.append(f"Other series all but determine the past of {listing(untested)}, so it was not tested.")

@@ -80,7 +80,7 @@ class Procedure:
         tester = self.tester if sample is self.sample else self.tester.on(sample)
         return sample, tester if tester.has_room else None
 
-    def notes(self, n_rows: int, rows_used: Ints) -> tuple[list[list[Hashable]], list[str]]:
+    def notes(self, sources: Ints, n_rows: int, rows_used: Ints) -> tuple[list[list[Hashable]], list[str]]:
         """The groups of series that determine each other, and what was done to the data."""
         series, panel = self.sample.standardised, self.sample.standardised.panel
         groups = [list(panel.names[group]) for group in find_collinearity(series).groups]
@@ -92,7 +92,8 @@ class Procedure:
                 f"The {len(panel.times):,} trials are pooled. If they are subjects, one of them can make "
                 f"an edge: use {study}."
             )
-        if self.sample.order == self.order and len(persistent := panel.names[_persistent(self.sample)]):
+        persistent = panel.names[sources[_persistent(self.sample)[sources]]]
+        if len(persistent) and self.sample.order == self.order:
             notes.append(
                 f"For so few rows, the past of {listing(persistent)} lasts long, which makes p-values "
                 f"too small. {option('augment', 1)} allows for that."

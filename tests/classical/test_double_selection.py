@@ -68,6 +68,7 @@ def test_series_that_last_long_point_to_augment():
     data = VARProcess(np.diag([0.95, 0.3])).simulate(150, seed=0)
     assert any("past of 0 lasts long" in note for note in granger_tests(data, 1).notes)
     assert not granger_tests(data, 1, augment=1).notes
+    assert not granger_test(data, source=1, target=0, order=1).notes
     assert not granger_tests(chain(), 1).notes
 
 
