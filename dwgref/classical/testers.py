@@ -35,7 +35,7 @@ class Dense:
 
     @property
     def has_room(self) -> bool:
-        return len(self.sample.rows) > 0 and self.fit.spare_rows > 0
+        return self.fit.spare_rows > 0
 
     def on(self, sample: Sample) -> "Dense":
         """The same on fewer rows."""
@@ -125,9 +125,7 @@ class Selecting:
 
     def pairs(self, targets: Ints) -> Iterator[Stack]:
         n = len(self.products.lags)
-        for_sources = np.array([self._for_source(source).series for source in range(n)]) & ~np.eye(
-            n, dtype=bool
-        )
+        for_sources = np.array([self._for_source(source).series for source in range(n)])
         for target in targets.tolist():
             sources = np.flatnonzero(np.arange(n) != target)
             controls = for_sources[sources] | self._for_target(target).series

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import special
 
+from dwgref.inference.student import student
 from dwgref.inference.subject_effects import SubjectEffects
 from dwgref.runtime.arrays import Floats
 
@@ -24,11 +25,7 @@ def _of_the_mean(effects: SubjectEffects) -> Floats:
     values, _ = effects.whitened()
     strongest = np.nan_to_num(effects.pvalues, nan=np.inf).argmin(axis=0)
     np.put_along_axis(values, strongest[None, :, :, None], np.nan, axis=0)
-    counts = (~np.isnan(values)).sum(axis=0)
-    with np.errstate(invalid="ignore", divide="ignore"):  # too few subjects give NaN
-        means = np.nansum(values, axis=0) / counts
-        variances = np.nansum((values - means) ** 2, axis=0) / (counts - 1)
-        pvalues = 2 * special.stdtr(counts - 1, -np.abs(means) / np.sqrt(variances / counts))
+    pvalues = student([values], [np.zeros(values.shape)])
     return pvalues.min(axis=-1) * values.shape[-1]
 
 

@@ -7,10 +7,10 @@ unequal precision, but not for heavy tails. So a difference has to pass by both.
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from dwgref.classical.estimate import adjusted
 from dwgref.inference.permutation import between_groups, within_subjects
+from dwgref.inference.student import student
 from dwgref.inference.subject_effects import SubjectEffects
 from dwgref.runtime.arrays import Bools, Floats
 
@@ -32,9 +32,9 @@ def differences(effects: SubjectEffects, n_first: int, paired: bool) -> Differen
     )
     if paired:
         changes = features[0] - features[1]
-        relabelled, by_feature = within_subjects(changes), _student([changes], [np.add(*least_variances)])
+        relabelled, by_feature = within_subjects(changes), student([changes], [np.add(*least_variances)])
     else:
-        relabelled, by_feature = between_groups(*features), _student(features, least_variances)
+        relabelled, by_feature = between_groups(*features), student(features, least_variances)
     by_student = np.minimum(by_feature.min(axis=1) * by_feature.shape[1], 1)
     pvalues = np.maximum(relabelled.pvalues, by_student)
     rates = np.max([pvalues, relabelled.rates, adjusted(by_student, "bh")], axis=0)
@@ -55,18 +55,3 @@ def _features(effects: SubjectEffects) -> tuple[Floats, Floats]:
     sizes, of_a_lag = (lags**2).sum(axis=-1) - noise, noise / lags.shape[-1]
     least = np.stack([*[of_a_lag] * lags.shape[-1], 2 * noise * of_a_lag], axis=-1)
     return np.concatenate([lags, sizes[..., None]], axis=-1), least
-
-
-def _student(samples: list[Floats], least_variances: list[Floats]) -> Floats:
-    """The p-value of one sample's mean, or Welch's of the difference between two."""
-    means, variances, spreads = [], [], []
-    with np.errstate(invalid="ignore", divide="ignore"):  # too few subjects give NaN
-        for values, least in zip(samples, least_variances):
-            count = (~np.isnan(values)).sum(axis=0)
-            means.append(np.nansum(values, axis=0) / count)
-            seen = np.nansum((values - means[-1]) ** 2, axis=0) / (count - 1)
-            variances.append(np.maximum(seen, np.nansum(least, axis=0) / count) / count)
-            spreads.append(variances[-1] ** 2 / (count - 1))
-        variance = np.sum(variances, axis=0)
-        statistics = np.abs(np.subtract.reduce(means)) / np.sqrt(variance)
-        return 2 * special.stdtr(variance**2 / np.sum(spreads, axis=0), -statistics)
